@@ -1,0 +1,3 @@
+//! The `hwc` command.
+
+fn main() {}

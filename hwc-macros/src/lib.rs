@@ -1,0 +1,1 @@
+//! The procedural macros of hwc. Depend on `hwc`, which re-exports them.

@@ -1,0 +1,80 @@
+//! The recorder's private heap.
+//!
+//! A scope may run inside the program's allocator, or in a signal handler that interrupted it, so
+//! nothing on the recording path may call the global allocator. Only code that has marked its
+//! thread as busy uses this heap, which keeps a signal handler from entering it twice.
+#![allow(unsafe_code)]
+
+use std::alloc::Layout;
+use std::ptr::NonNull;
+
+use allocator_api2::alloc::{AllocError, Allocator};
+use dlmalloc::Dlmalloc;
+
+use crate::lock::{Guard, Lock};
+
+/// A vector on the private heap; make one with [`list`].
+pub type List<T> = allocator_api2::vec::Vec<T, Heap>;
+/// A box on the private heap; make one with [`boxed`].
+pub type Boxed<T> = allocator_api2::boxed::Box<T, Heap>;
+/// A hash map on the private heap; make one with `default` or [`map`].
+pub type Map<K, V> = hashbrown::HashMap<K, V, rustc_hash::FxBuildHasher, Heap>;
+
+static HEAP: Lock<Dlmalloc> = Lock::new(Dlmalloc::new());
+
+/// The allocator behind [`List`], [`Boxed`] and [`Map`].
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Heap;
+
+// SAFETY: blocks come from one dlmalloc instance, stay valid until freed, and all copies of `Heap`
+// share that instance.
+unsafe impl Allocator for Heap {
+    fn allocate(&self, layout: Layout) -> Result<NonNull<[u8]>, AllocError> {
+        // SAFETY: a `Layout` has a valid size and alignment, and the size is made non-zero.
+        let block = unsafe { HEAP.lock().malloc(layout.size().max(1), layout.align()) };
+        Ok(NonNull::slice_from_raw_parts(NonNull::new(block).ok_or(AllocError)?, layout.size()))
+    }
+
+    unsafe fn deallocate(&self, block: NonNull<u8>, layout: Layout) {
+        // SAFETY: the caller got `block` from `allocate` with this layout.
+        unsafe { HEAP.lock().free(block.as_ptr(), layout.size().max(1), layout.align()) }
+    }
+}
+
+/// An empty list.
+pub const fn list<T>() -> List<T> {
+    List::new_in(Heap)
+}
+
+/// A list of these items.
+pub fn collect<T>(items: impl IntoIterator<Item = T>) -> List<T> {
+    let mut all = list();
+    all.extend(items);
+    all
+}
+
+/// An empty map.
+pub const fn map<K, V>() -> Map<K, V> {
+    Map::with_hasher_in(rustc_hash::FxBuildHasher, Heap)
+}
+
+/// Moves a value to the private heap.
+pub fn boxed<T>(value: T) -> Boxed<T> {
+    Boxed::new_in(value, Heap)
+}
+
+/// A copy that lives as long as the process.
+pub fn leak_slice<T: Copy>(items: &[T]) -> &'static [T] {
+    collect(items.iter().copied()).leak()
+}
+
+/// A copy that lives as long as the process.
+pub fn leak_str(text: &str) -> &'static str {
+    // SAFETY: the bytes are a copy of a `str`.
+    unsafe { std::str::from_utf8_unchecked(leak_slice(text.as_bytes())) }
+}
+
+/// Keeps every other thread out of the heap, so that a fork copies it in a sound state.
+pub fn freeze() -> Guard<'static, Dlmalloc> {
+    HEAP.lock()
+}

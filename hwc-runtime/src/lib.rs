@@ -1,0 +1,6 @@
+//! What hwc runs inside the measured program. Depend on `hwc`, which re-exports what users need.
+
+pub mod heap;
+pub mod lock;
+pub mod profile;
+pub mod system;

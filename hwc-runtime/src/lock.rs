@@ -1,0 +1,41 @@
+//! The one kind of lock in the runtime.
+
+use std::time::Duration;
+
+pub use parking_lot::MutexGuard as Guard;
+
+/// A mutex whose waiters poll instead of queueing.
+///
+/// Queueing goes through a process-wide table that allocates, which a signal handler must not,
+/// and that a fork can copy while locked. Waiting is rare: a thread contends only with a report.
+#[derive(Debug, Default)]
+pub struct Lock<T>(parking_lot::Mutex<T>);
+
+impl<T> Lock<T> {
+    /// An unlocked lock.
+    pub const fn new(value: T) -> Self {
+        Self(parking_lot::Mutex::new(value))
+    }
+
+    /// Waits for the lock.
+    #[inline]
+    pub fn lock(&self) -> Guard<'_, T> {
+        self.0.try_lock().unwrap_or_else(|| self.wait())
+    }
+
+    #[cold]
+    fn wait(&self) -> Guard<'_, T> {
+        let mut attempts = 0_u32;
+        loop {
+            if let Some(guard) = self.0.try_lock() {
+                return guard;
+            }
+            attempts = attempts.saturating_add(1);
+            match attempts {
+                ..64 => std::hint::spin_loop(),
+                64..80 => std::thread::yield_now(),
+                _ => std::thread::sleep(Duration::from_micros(50)),
+            }
+        }
+    }
+}

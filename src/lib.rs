@@ -1,0 +1,1 @@
+//! Time, hardware counters and MFLOP/s per function or block.
