@@ -1,3 +1,35 @@
 //! The `hwc` command.
 
-fn main() {}
+mod error;
+mod sink;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use error::Error;
+
+/// Check what a machine can count, merge and compare profiles, and count flops without a PMU.
+#[derive(Parser)]
+#[command(name = "hwc", version)]
+struct Cli {
+    #[command(subcommand)]
+    verb: Verb,
+}
+
+/// Each verb is a module with an `Args`, whose doc comment is its help.
+#[derive(Subcommand)]
+enum Verb {}
+
+impl Verb {
+    fn run(self) -> Result<ExitCode, Error> {
+        match self {}
+    }
+}
+
+fn main() -> ExitCode {
+    Cli::parse().verb.run().unwrap_or_else(|error| {
+        sink::tell(error);
+        ExitCode::from(error::EXIT_TROUBLE)
+    })
+}

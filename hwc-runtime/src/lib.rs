@@ -2,5 +2,6 @@
 
 pub mod heap;
 pub mod lock;
+pub mod output;
 pub mod profile;
 pub mod system;

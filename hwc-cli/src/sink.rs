@@ -1,0 +1,45 @@
+//! Where a verb's results and messages go. Unlike `println!`, nothing here panics on a closed pipe.
+
+use std::fmt::Display;
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+use crate::error::Error;
+
+/// Writes a result to `path`, whole or not at all, or to standard output if there is no path or it
+/// is `-`. A reader that has gone away is not an error, so the verb's exit code stands.
+pub fn write(
+    path: Option<&Path>,
+    content: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Result<(), Error> {
+    let path = file(path);
+    let written = match path {
+        Some(path) => hwc_runtime::output::write_whole(path, content),
+        None => {
+            let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+            content(&mut out).and_then(|()| out.flush())
+        }
+    };
+    match written {
+        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Error::Write { path: path.unwrap_or(Path::new("standard output")).into(), cause })
+        }
+        _ => Ok(()),
+    }
+}
+
+/// The file that an `-o` option names, if it names one.
+pub fn file(path: Option<&Path>) -> Option<&Path> {
+    path.filter(|&path| path != Path::new("-"))
+}
+
+/// Writes `text` to standard output.
+pub fn print(text: impl Display) -> Result<(), Error> {
+    write(None, |out| write!(out, "{text}"))
+}
+
+/// Writes a message to standard error.
+pub fn tell(message: impl Display) {
+    // There is nowhere left to report a failure.
+    _ = writeln!(io::stderr(), "hwc: {message}");
+}
