@@ -1,0 +1,110 @@
+//! What can be counted, and how each CPU counts it.
+//!
+//! An [`Event`] is a name. A [`Recipe`] is the weighted sum of kernel events that gives it on one
+//! kind of core. Nothing here allocates.
+
+mod cpu;
+mod custom;
+mod detect;
+mod perf_names;
+mod preset;
+mod recipe;
+mod tables;
+
+use std::fmt;
+
+pub use cpu::{CoreClass, CoreKind, Cpu, CpuId};
+pub use custom::{CustomRecipes, RecipeFault};
+pub use preset::{Preset, names};
+pub use recipe::{NoRecipe, Origin, Recipe, Term, perf_type, recipe};
+
+/// Something that a scope can count.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Event {
+    /// `WALL_TIME`.
+    WallTime,
+    /// `CPU_TIME`.
+    CpuTime,
+    /// `PAGE_FAULTS`.
+    PageFaults,
+    /// `CONTEXT_SWITCHES`.
+    ContextSwitches,
+    /// `ALLOCATIONS`.
+    Allocations,
+    /// `ALLOCATED_BYTES`.
+    AllocatedBytes,
+    /// One of PAPI's presets.
+    Preset(Preset),
+    /// One of perf's names, a raw code, a name from `HWC_RECIPES`, or one of libpapi's.
+    Named(&'static str),
+}
+
+impl Event {
+    /// The event that `text` names, without regard to surrounding space or, for the names that
+    /// hwc knows, letter case.
+    pub fn parse(text: &'static str) -> Event {
+        let text = text.trim();
+        Event::known(text).unwrap_or(Event::Named(text))
+    }
+
+    /// The event of this name among [`Event::all`], in any letter case.
+    pub fn known(name: &str) -> Option<Event> {
+        Event::all().find(|event| event.name().eq_ignore_ascii_case(name))
+    }
+
+    /// Every event that hwc knows by name: its own, PAPI's presets, then perf's.
+    pub fn all() -> impl Iterator<Item = Event> {
+        let builtin = preset::BUILTIN.iter().map(|&(event, _)| event);
+        let perf = perf_names::ALL.iter().map(|known| Event::Named(known.name));
+        builtin.chain(Preset::ALL.map(Event::Preset)).chain(perf)
+    }
+
+    /// The name that reports show.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Event::WallTime => names::WALL_TIME.name(),
+            Event::CpuTime => names::CPU_TIME.name(),
+            Event::PageFaults => names::PAGE_FAULTS.name(),
+            Event::ContextSwitches => names::CONTEXT_SWITCHES.name(),
+            Event::Allocations => names::ALLOCATIONS.name(),
+            Event::AllocatedBytes => names::ALLOCATED_BYTES.name(),
+            Event::Preset(preset) => preset.name(),
+            Event::Named(name) => name,
+        }
+    }
+
+    /// The code that PAPI gives the event, if it is a preset.
+    pub const fn code(self) -> Option<u32> {
+        match self {
+            Event::Preset(preset) => Some(preset.code()),
+            _ => None,
+        }
+    }
+
+    /// What the event counts, in one sentence, if hwc knows it by name.
+    pub fn meaning(self) -> Option<&'static str> {
+        match self {
+            Event::Preset(preset) => Some(preset.meaning()),
+            Event::Named(name) => perf_names::find(name).map(|known| known.meaning),
+            _ => preset::BUILTIN.iter().find(|(event, _)| *event == self).map(|entry| entry.1),
+        }
+    }
+}
+
+impl fmt::Display for Event {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+/// An event that is a type of its own, so that a set of them can be checked at compile time.
+pub trait TypedEvent: Copy {
+    /// The event that the type stands for.
+    const EVENT: Event;
+}
+
+impl<E: TypedEvent> From<E> for Event {
+    fn from(_: E) -> Event {
+        E::EVENT
+    }
+}
