@@ -20,22 +20,29 @@ impl<T> Lock<T> {
     /// Waits for the lock.
     #[inline]
     pub fn lock(&self) -> Guard<'_, T> {
-        self.0.try_lock().unwrap_or_else(|| self.wait())
+        self.try_lock().unwrap_or_else(|| poll(|| self.try_lock()))
     }
 
-    #[cold]
-    fn wait(&self) -> Guard<'_, T> {
-        let mut attempts = 0_u32;
-        loop {
-            if let Some(guard) = self.0.try_lock() {
-                return guard;
-            }
-            attempts = attempts.saturating_add(1);
-            match attempts {
-                ..64 => std::hint::spin_loop(),
-                64..80 => std::thread::yield_now(),
-                _ => std::thread::sleep(Duration::from_micros(50)),
-            }
+    /// The lock, unless it is held.
+    #[inline]
+    pub fn try_lock(&self) -> Option<Guard<'_, T>> {
+        self.0.try_lock()
+    }
+}
+
+/// Repeats `attempt`, ever more patiently, until it succeeds.
+#[cold]
+pub fn poll<T>(mut attempt: impl FnMut() -> Option<T>) -> T {
+    let mut attempts = 0_u32;
+    loop {
+        if let Some(success) = attempt() {
+            return success;
+        }
+        attempts = attempts.saturating_add(1);
+        match attempts {
+            ..64 => std::hint::spin_loop(),
+            64..80 => std::thread::yield_now(),
+            _ => std::thread::sleep(Duration::from_micros(50)),
         }
     }
 }
