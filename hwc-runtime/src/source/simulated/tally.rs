@@ -1,0 +1,299 @@
+//! What the simulator counts, and which of its counts make up each event.
+
+use std::fmt;
+
+use super::Refusal;
+use crate::event::{Event, Preset};
+
+/// Whether the command decodes this architecture's instructions.
+const HAS_DECODER: bool = cfg!(target_arch = "x86_64");
+
+/// Where a tally comes from.
+#[derive(Clone, Copy, PartialEq)]
+enum Origin {
+    Callgrind,
+    Decoder,
+    /// What a model is fed, which depends on the code alone.
+    Input(Model),
+    /// What a model makes of it, which depends on what ran before.
+    Outcome(Model),
+}
+
+macro_rules! tallies {
+    ($($tally:ident = $name:literal from $origin:expr,)*) => {
+        /// One running count of the simulator's.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Tally {
+            $(#[doc = concat!("`", $name, "`.")] $tally,)*
+        }
+
+        impl Tally {
+            /// Every tally, in the order of their values.
+            pub const ALL: &[Tally] = &[$(Tally::$tally),*];
+
+            /// Its name: callgrind's own, for what callgrind counts.
+            pub const fn name(self) -> &'static str {
+                match self { $(Tally::$tally => $name,)* }
+            }
+
+            const fn origin(self) -> Origin {
+                use {Model::*, Origin::*};
+                match self { $(Tally::$tally => $origin,)* }
+            }
+        }
+    };
+}
+
+tallies! {
+    Instructions = "Ir" from Callgrind,
+    SingleFlops = "single-flops" from Decoder,
+    DoubleFlops = "double-flops" from Decoder,
+    Scalar = "scalar" from Decoder,
+    PackedSingle = "packed-single" from Decoder,
+    PackedDouble = "packed-double" from Decoder,
+    Fused = "fused" from Decoder,
+    Loads = "loads" from Decoder,
+    Stores = "stores" from Decoder,
+    LoadsOrStores = "loads-or-stores" from Decoder,
+    ConditionalBranches = "conditional-branches" from Decoder,
+    OtherBranches = "other-branches" from Decoder,
+    Reads = "Dr" from Input(Cache),
+    Writes = "Dw" from Input(Cache),
+    FirstFetchMisses = "I1mr" from Outcome(Cache),
+    FirstReadMisses = "D1mr" from Outcome(Cache),
+    FirstWriteMisses = "D1mw" from Outcome(Cache),
+    LastFetchMisses = "ILmr" from Outcome(Cache),
+    LastReadMisses = "DLmr" from Outcome(Cache),
+    LastWriteMisses = "DLmw" from Outcome(Cache),
+    Predictions = "Bc" from Input(Branch),
+    ConditionalMisses = "Bcm" from Outcome(Branch),
+    IndirectMisses = "Bim" from Outcome(Branch),
+}
+
+impl Tally {
+    /// How many there are.
+    pub const COUNT: usize = Self::ALL.len();
+
+    /// Its place in a set of tallies.
+    pub const fn bit(self) -> u64 {
+        1 << self as u64
+    }
+
+    /// Whether the same code always adds the same to it.
+    pub const fn repeatable(self) -> bool {
+        !matches!(self.origin(), Origin::Outcome(_))
+    }
+
+    /// Whether it comes from decoding instructions.
+    pub const fn is_decoded(self) -> bool {
+        matches!(self.origin(), Origin::Decoder)
+    }
+
+    /// The model that must run for it to count.
+    pub const fn model(self) -> Option<Model> {
+        match self.origin() {
+            Origin::Input(model) | Origin::Outcome(model) => Some(model),
+            Origin::Callgrind | Origin::Decoder => None,
+        }
+    }
+}
+
+/// The tallies whose sum is `event`.
+pub const fn tallies(event: Event) -> Result<&'static [Tally], Refusal> {
+    tallies_for(event, HAS_DECODER)
+}
+
+const fn tallies_for(event: Event, has_decoder: bool) -> Result<&'static [Tally], Refusal> {
+    let tallies = match event {
+        Event::WallTime | Event::CpuTime | Event::PageFaults | Event::ContextSwitches => {
+            return Err(Refusal::Distorted);
+        }
+        Event::Preset(preset) => of_preset(preset, has_decoder),
+        Event::Named(name) => of_name(name.trim_ascii(), has_decoder),
+        Event::Allocations | Event::AllocatedBytes => &[],
+    };
+    match tallies {
+        [] => Err(Refusal::NotModelled),
+        [first, ..] if first.is_decoded() && !has_decoder => Err(Refusal::NoDecoder),
+        _ => Ok(tallies),
+    }
+}
+
+const fn of_preset(preset: Preset, has_decoder: bool) -> &'static [Tally] {
+    use {Preset::*, Tally::*};
+    match preset {
+        PAPI_TOT_INS => &[Instructions],
+        PAPI_FP_OPS => &[SingleFlops, DoubleFlops],
+        PAPI_SP_OPS => &[SingleFlops],
+        PAPI_DP_OPS => &[DoubleFlops],
+        PAPI_FP_INS => &[Scalar, PackedSingle, PackedDouble],
+        PAPI_VEC_INS => &[PackedSingle, PackedDouble],
+        PAPI_VEC_SP => &[PackedSingle],
+        PAPI_VEC_DP => &[PackedDouble],
+        PAPI_FMA_INS => &[Fused],
+        PAPI_LD_INS if has_decoder => &[Loads],
+        PAPI_SR_INS if has_decoder => &[Stores],
+        PAPI_LST_INS if has_decoder => &[LoadsOrStores],
+        PAPI_BR_CN if has_decoder => &[ConditionalBranches],
+        PAPI_BR_CN => &[Predictions],
+        PAPI_BR_UCN => &[OtherBranches],
+        PAPI_BR_INS => &[ConditionalBranches, OtherBranches],
+        PAPI_BR_MSP => &[ConditionalMisses],
+        PAPI_L1_DCR | PAPI_LD_INS => &[Reads],
+        PAPI_L1_DCW | PAPI_SR_INS => &[Writes],
+        PAPI_L1_DCA | PAPI_LST_INS => &[Reads, Writes],
+        PAPI_L1_LDM | PAPI_L3_DCR => &[FirstReadMisses],
+        PAPI_L1_STM | PAPI_L3_DCW => &[FirstWriteMisses],
+        PAPI_L1_DCM | PAPI_L3_DCA => &[FirstReadMisses, FirstWriteMisses],
+        PAPI_L1_ICM | PAPI_L3_ICA => &[FirstFetchMisses],
+        PAPI_L1_TCM | PAPI_L3_TCA => &[FirstFetchMisses, FirstReadMisses, FirstWriteMisses],
+        PAPI_L3_LDM => &[LastReadMisses],
+        PAPI_L3_STM => &[LastWriteMisses],
+        PAPI_L3_DCM => &[LastReadMisses, LastWriteMisses],
+        PAPI_L3_ICM => &[LastFetchMisses],
+        PAPI_L3_TCM => &[LastFetchMisses, LastReadMisses, LastWriteMisses],
+        _ => &[],
+    }
+}
+
+/// Names of perf's that mean the same as a preset.
+const ALIASES: [(&str, Preset); 14] = [
+    ("instructions", Preset::PAPI_TOT_INS),
+    ("branches", Preset::PAPI_BR_INS),
+    ("branch-instructions", Preset::PAPI_BR_INS),
+    ("cache-references", Preset::PAPI_L3_TCA),
+    ("cache-misses", Preset::PAPI_L3_TCM),
+    ("L1-dcache-loads", Preset::PAPI_L1_DCR),
+    ("L1-dcache-stores", Preset::PAPI_L1_DCW),
+    ("L1-dcache-load-misses", Preset::PAPI_L1_LDM),
+    ("L1-dcache-store-misses", Preset::PAPI_L1_STM),
+    ("L1-icache-load-misses", Preset::PAPI_L1_ICM),
+    ("LLC-loads", Preset::PAPI_L3_DCR),
+    ("LLC-stores", Preset::PAPI_L3_DCW),
+    ("LLC-load-misses", Preset::PAPI_L3_LDM),
+    ("LLC-store-misses", Preset::PAPI_L3_STM),
+];
+
+const fn of_name(name: &str, has_decoder: bool) -> &'static [Tally] {
+    let name = name.as_bytes();
+    if name.eq_ignore_ascii_case(b"branch-misses") {
+        return &[Tally::ConditionalMisses, Tally::IndirectMisses];
+    }
+    let mut index = 0;
+    while index < ALIASES.len() + Preset::ALL.len() {
+        let (known, preset) = match index.checked_sub(ALIASES.len()) {
+            Some(index) => (Preset::ALL[index].name(), Preset::ALL[index]),
+            None => ALIASES[index],
+        };
+        if name.eq_ignore_ascii_case(known.as_bytes()) {
+            return of_preset(preset, has_decoder);
+        }
+        index += 1;
+    }
+    &[]
+}
+
+/// A part of Valgrind that slows it several times over, and must be chosen before it starts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Model {
+    /// Two levels of cache.
+    Cache,
+    /// A branch predictor.
+    Branch,
+}
+
+/// Bytes that are in an executable only if one of its scopes needs a [`Model`].
+pub type Mark = Option<&'static [u8; 27]>;
+
+impl Model {
+    /// What the command looks for in an executable. Inlining keeps it out of this crate's code.
+    #[inline]
+    pub const fn mark(self) -> &'static [u8; 27] {
+        match self {
+            Model::Cache => b"\x01hwc asks for cache model\x02\x03",
+            Model::Branch => b"\x01hwc asks for branch model\x02",
+        }
+    }
+}
+
+/// The marks of the models that `events` need, for a scope's static to point to. Call it at
+/// compile time only: a call at run time puts every mark in the executable.
+#[inline]
+pub const fn marks(mut events: &[Event]) -> [Mark; 2] {
+    let mut marks = [None; 2];
+    while let [event, rest @ ..] = events {
+        if let Ok([tally, ..]) = tallies(*event)
+            && let Some(model) = tally.model()
+        {
+            marks[model as usize] = Some(model.mark());
+        }
+        events = rest;
+    }
+    marks
+}
+
+impl fmt::Display for Model {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Model::Cache => "cache",
+            Model::Branch => "branch",
+        })
+    }
+}
+
+/// A modelled cache. It is the same on every machine, so that profiles can be compared; Valgrind's
+/// own guess at the last level is wrong in guests.
+#[derive(Clone, Copy, Debug)]
+pub struct Cache {
+    /// Its size.
+    pub bytes: u32,
+    /// Its associativity.
+    pub ways: u32,
+    /// The size of a line.
+    pub line: u32,
+}
+
+impl Cache {
+    /// Each of the instruction and data caches.
+    pub const FIRST_LEVEL: Cache = Cache { bytes: 32 << 10, ways: 8, line: 64 };
+    /// The shared cache behind them.
+    pub const LAST_LEVEL: Cache = Cache { bytes: 8 << 20, ways: 16, line: 64 };
+}
+
+impl fmt::Display for Cache {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} KiB, {}-way, {}-byte lines", self.bytes >> 10, self.ways, self.line)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn without_a_decoder_the_models_count_what_they_can() {
+        let of = |preset| tallies_for(Event::Preset(preset), false);
+        assert_eq!(of(Preset::PAPI_TOT_INS), Ok(&[Tally::Instructions][..]));
+        assert_eq!(of(Preset::PAPI_LD_INS), Ok(&[Tally::Reads][..]));
+        assert_eq!(of(Preset::PAPI_BR_CN), Ok(&[Tally::Predictions][..]));
+        assert_eq!(of(Preset::PAPI_FP_OPS), Err(Refusal::NoDecoder));
+        assert_eq!(of(Preset::PAPI_BR_INS), Err(Refusal::NoDecoder));
+        assert_eq!(of(Preset::PAPI_TOT_CYC), Err(Refusal::NotModelled));
+    }
+
+    #[test]
+    fn only_events_that_need_a_model_leave_its_mark() {
+        let (cache, branch) = (Some(Model::Cache.mark()), Some(Model::Branch.mark()));
+        assert_eq!(marks(&[Event::WallTime, Event::Preset(Preset::PAPI_FP_OPS)]), [None, None]);
+        assert_eq!(marks(&[Event::Named("r01c7"), Event::Named(" papi_l1_dcm ")]), [cache, None]);
+        let both = [Event::Named("Branch-Misses"), Event::Named("cache-misses")];
+        assert_eq!(marks(&both), [cache, branch]);
+    }
+
+    #[test]
+    fn every_alias_is_a_name_of_perfs() {
+        for (name, _) in ALIASES {
+            assert_eq!(Event::known(name), Some(Event::Named(name)));
+        }
+    }
+}
