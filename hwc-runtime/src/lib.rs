@@ -8,4 +8,5 @@ pub mod name;
 pub mod number;
 pub mod output;
 pub mod profile;
+pub mod source;
 pub mod system;

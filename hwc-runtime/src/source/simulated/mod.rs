@@ -105,7 +105,7 @@ pub struct Reading {
 }
 
 /// The `gaps` of a read that got no answer.
-const FAILED: u64 = u64::MAX;
+pub(super) const FAILED: u64 = u64::MAX;
 
 /// Reads the calling thread's counts. It always runs the same counted instructions.
 pub fn read() -> Reading {

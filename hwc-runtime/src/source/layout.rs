@@ -1,0 +1,75 @@
+//! What the words of a reading mean.
+//!
+//! A reading of `n` lanes starts with their counts. Where a lane can miss part of a scope, these
+//! follow, all wrapping and all in nanoseconds:
+//!
+//! | Word | Holds |
+//! |---|---|
+//! | `n` | the sum of the lanes' lost times, so that one comparison tells whether any has grown |
+//! | `n + 1` | how long the thread has run with its counters switched on |
+//! | `n + 2 + i` | lane `i`'s lost time: how much of that it was not counting |
+
+use super::lane::{LaneSet, MAX_LANES};
+
+/// The most words in a reading.
+pub const MAX_WORDS: usize = 2 * MAX_LANES + 2;
+
+/// The shape of one reader's readings.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Layout {
+    lanes: LaneSet,
+    count: usize,
+    words: usize,
+}
+
+impl Layout {
+    /// `timed` says whether any of the lanes can miss part of a scope.
+    pub(super) const fn new(lanes: LaneSet, timed: bool) -> Layout {
+        let count = lanes.len();
+        Layout { lanes, count, words: if timed { 2 * count + 2 } else { count } }
+    }
+
+    /// The word that holds the sum of the lost times.
+    #[inline(always)]
+    pub(super) const fn all_lost_word(&self) -> usize {
+        self.count
+    }
+
+    /// The word that holds the `i`-th lane's lost time.
+    pub(super) const fn lost_word(&self, i: usize) -> usize {
+        self.count + 2 + i
+    }
+
+    /// The lanes read. Word `i` is the wrapping count of the `i`-th, weights applied.
+    #[inline]
+    pub fn lanes(&self) -> LaneSet {
+        self.lanes
+    }
+
+    /// The length of a reading.
+    #[inline]
+    pub fn words(&self) -> usize {
+        self.words
+    }
+
+    /// Whether some lane did not count all the way between two readings, or a read failed.
+    #[inline(always)]
+    pub fn interrupted(&self, start: &[u64], end: &[u64]) -> bool {
+        self.words > self.count && start.get(self.count) != end.get(self.count)
+    }
+
+    /// The part of the time between two readings for which the `i`-th lane counted; 0 if unknown.
+    pub fn share(&self, start: &[u64], end: &[u64], i: usize) -> f64 {
+        if self.words == self.count {
+            return 1.0;
+        }
+        let growth = |word: usize| Some(end.get(word)?.wrapping_sub(*start.get(word)?));
+        match (growth(self.lost_word(i)), growth(self.count + 1)) {
+            (Some(0), _) => 1.0,
+            (Some(lost), Some(enabled)) if lost < enabled && enabled.cast_signed() > 0 => {
+                (enabled - lost) as f64 / enabled as f64
+            }
+            _ => 0.0,
+        }
+    }
+}

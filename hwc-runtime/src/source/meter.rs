@@ -1,0 +1,76 @@
+//! Sources that keep a few running counts per thread, always on, and give them all in one call.
+//!
+//! To add one, implement [`Meter`] and list it in [`ALL`].
+
+use super::simulated::{self, Tally};
+use super::{Description, Unavailable, allocator, os};
+use crate::event::Event;
+
+/// A thread's counts from one source, by slot.
+pub(super) type Counts = [u64; Slots::BITS as usize];
+/// A set of places in [`Counts`], a bit each.
+pub(super) type Slots = u32;
+
+/// Every such source. The first to claim an event counts it, ahead of the hardware.
+pub(super) static ALL: [&dyn Meter; 4] =
+    [&allocator::Allocations, &Simulator, &os::CpuClock, &os::Usage];
+
+/// Only `describe` may allocate.
+pub(super) trait Meter: Sync {
+    /// The slots whose sum is `event`, or `None` to leave it to other sources.
+    fn slots(&self, event: Event) -> Option<Result<Slots, Unavailable>>;
+
+    /// Fills in the calling thread's counts; called once per scope boundary. Returns how many gaps
+    /// the counts have had so far, or `None` if it failed.
+    fn fetch(&self, counts: &mut Counts) -> Option<u64>;
+
+    /// How `event` is counted.
+    fn describe(&self, event: Event) -> Description;
+
+    /// Whether `fetch` can fail or report gaps.
+    fn is_fallible(&self) -> bool {
+        false
+    }
+
+    /// Whether a gap leaves the count in `slot` short.
+    fn suffers_gaps(&self, _slot: usize) -> bool {
+        true
+    }
+
+    /// Whether the same code always adds the same amount to `slot`, hwc's own code included.
+    fn is_repeatable(&self, _slot: usize) -> bool {
+        false
+    }
+}
+
+struct Simulator;
+
+impl Meter for Simulator {
+    fn slots(&self, event: Event) -> Option<Result<Slots, Unavailable>> {
+        let slots = |tallies: &[Tally]| tallies.iter().map(|&tally| 1 << tally as usize).sum();
+        simulated::active()
+            .then(|| simulated::resolve(event).map(slots).map_err(Unavailable::Simulator))
+    }
+
+    fn fetch(&self, counts: &mut Counts) -> Option<u64> {
+        let reading = simulated::read();
+        counts[..Tally::COUNT].copy_from_slice(&reading.counts);
+        (reading.gaps != simulated::FAILED).then_some(reading.gaps)
+    }
+
+    fn describe(&self, event: Event) -> Description {
+        Description { simulated: true, ..Description::exact(simulated::method(event)) }
+    }
+
+    fn is_fallible(&self) -> bool {
+        true
+    }
+
+    fn suffers_gaps(&self, slot: usize) -> bool {
+        Tally::ALL[slot].is_decoded()
+    }
+
+    fn is_repeatable(&self, slot: usize) -> bool {
+        Tally::ALL[slot].repeatable()
+    }
+}

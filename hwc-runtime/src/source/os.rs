@@ -1,0 +1,138 @@
+//! What the operating system counts for every thread, with no permission and no descriptor.
+#![allow(unsafe_code)]
+
+use std::time::Duration;
+
+use super::meter::{Counts, Meter, Slots};
+use super::{Description, Unavailable};
+use crate::event::Event;
+
+#[derive(Clone, Copy)]
+enum Of {
+    Thread,
+    Process,
+}
+
+/// The CPU time, user and kernel, that the calling thread has used.
+pub fn thread_cpu_time() -> Option<Duration> {
+    cpu_time(Of::Thread)
+}
+
+/// The CPU time, user and kernel, that all threads of the process have used.
+pub fn process_cpu_time() -> Option<Duration> {
+    cpu_time(Of::Process)
+}
+
+#[cfg(unix)]
+#[inline]
+fn cpu_time(of: Of) -> Option<Duration> {
+    let clock = match of {
+        Of::Thread => libc::CLOCK_THREAD_CPUTIME_ID,
+        Of::Process => libc::CLOCK_PROCESS_CPUTIME_ID,
+    };
+    let mut time = std::mem::MaybeUninit::uninit();
+    // SAFETY: the call fills `time` when it returns 0.
+    let time = unsafe {
+        (libc::clock_gettime(clock, time.as_mut_ptr()) == 0).then(|| time.assume_init())
+    }?;
+    Some(Duration::new(time.tv_sec.try_into().ok()?, time.tv_nsec.try_into().ok()?))
+}
+
+#[cfg(windows)]
+fn cpu_time(of: Of) -> Option<Duration> {
+    use windows_sys::Win32::Foundation::FILETIME;
+    use windows_sys::Win32::System::Threading::{
+        GetCurrentProcess, GetCurrentThread, GetProcessTimes, GetThreadTimes,
+    };
+
+    let mut times = [FILETIME::default(); 4];
+    let [created, exited, kernel, user] = &mut times;
+    // SAFETY: the handles stand for the caller, and the four pointers are valid for writing.
+    let succeeded = unsafe {
+        match of {
+            Of::Thread => GetThreadTimes(GetCurrentThread(), created, exited, kernel, user),
+            Of::Process => GetProcessTimes(GetCurrentProcess(), created, exited, kernel, user),
+        }
+    };
+    let ticks =
+        |time: &FILETIME| u64::from(time.dwHighDateTime) << 32 | u64::from(time.dwLowDateTime);
+    (succeeded != 0).then(|| Duration::from_nanos((ticks(kernel) + ticks(user)) * 100))
+}
+
+#[cfg(not(any(unix, windows)))]
+fn cpu_time(_: Of) -> Option<Duration> {
+    None
+}
+
+/// The calling thread's page faults and context switches.
+#[cfg(any(
+    target_os = "linux",
+    target_os = "android",
+    target_os = "freebsd",
+    target_os = "openbsd"
+))]
+fn usage() -> Option<[u64; 2]> {
+    // The same on these systems, and not in `libc` for all of them.
+    const RUSAGE_THREAD: libc::c_int = 1;
+    let mut usage = std::mem::MaybeUninit::zeroed();
+    // SAFETY: zeros are a valid `rusage`, and the call only overwrites its fields.
+    let usage = unsafe {
+        (libc::getrusage(RUSAGE_THREAD, usage.as_mut_ptr()) == 0).then(|| usage.assume_init_ref())
+    }?;
+    Some([usage.ru_minflt + usage.ru_majflt, usage.ru_nvcsw + usage.ru_nivcsw].map(|n| n as u64))
+}
+
+/// Other systems count them per process, if at all.
+#[cfg(not(any(
+    target_os = "linux",
+    target_os = "android",
+    target_os = "freebsd",
+    target_os = "openbsd"
+)))]
+fn usage() -> Option<[u64; 2]> {
+    None
+}
+
+/// `CPU_TIME`.
+pub(super) struct CpuClock;
+
+impl Meter for CpuClock {
+    fn slots(&self, event: Event) -> Option<Result<Slots, Unavailable>> {
+        (event == Event::CpuTime)
+            .then(|| thread_cpu_time().map(|_| 1).ok_or(Unavailable::NotPerThread))
+    }
+
+    fn fetch(&self, counts: &mut Counts) -> Option<u64> {
+        counts[0] = thread_cpu_time()?.as_nanos() as u64;
+        Some(0)
+    }
+
+    fn describe(&self, _event: Event) -> Description {
+        let inexact = cfg!(windows)
+            .then_some("Windows adds to a thread's CPU time only at timer ticks, 16 ms apart");
+        Description { inexact, ..Description::exact("thread CPU clock") }
+    }
+}
+
+/// `PAGE_FAULTS` and `CONTEXT_SWITCHES`.
+pub(super) struct Usage;
+
+impl Meter for Usage {
+    fn slots(&self, event: Event) -> Option<Result<Slots, Unavailable>> {
+        let slot = match event {
+            Event::PageFaults => 0,
+            Event::ContextSwitches => 1,
+            _ => return None,
+        };
+        Some(usage().map(|_| 1 << slot).ok_or(Unavailable::NotPerThread))
+    }
+
+    fn fetch(&self, counts: &mut Counts) -> Option<u64> {
+        [counts[0], counts[1]] = usage()?;
+        Some(0)
+    }
+
+    fn describe(&self, _event: Event) -> Description {
+        Description::exact("getrusage")
+    }
+}

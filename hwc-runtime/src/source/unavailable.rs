@@ -1,0 +1,121 @@
+//! Why an event is not counted, and what to do about it.
+
+use super::lane::MAX_LANES;
+use super::simulated::Refusal;
+use crate::event::{Event, NoRecipe};
+
+/// Why an event is not counted. It prints as the cause; [`remedy`](Self::remedy) gives the way out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Unavailable {
+    /// The kernel sees no performance monitoring unit.
+    #[error("this machine has no hardware counters (no PMU), as is usual in virtual machines")]
+    NoPmu,
+    /// The kernel was built without perf_event.
+    #[error("this kernel has no perf_event_open")]
+    NoPerfEvents,
+    /// The system is not Linux.
+    #[error("hwc reads hardware counters on Linux only")]
+    NotLinux,
+    /// `kernel.perf_event_paranoid` is too high.
+    #[error("kernel.perf_event_paranoid is {level}, and this needs {needed} or less")]
+    Paranoid {
+        /// Its value.
+        level: i32,
+        /// The highest value that allows the event.
+        needed: i32,
+    },
+    /// A seccomp filter or a security module refuses `perf_event_open`.
+    #[error("a container's filter or a security policy blocks perf_event_open")]
+    Filtered,
+    /// hwc has no encoding of the event for this CPU.
+    #[error("no such event on this CPU: {0}")]
+    NoRecipe(NoRecipe),
+    /// The kernel turned the encoding down.
+    #[error("no such event on this CPU: the kernel does not offer it")]
+    NotOffered,
+    /// Nothing knows this name.
+    #[error("no event is named {0:?}")]
+    UnknownName(&'static str),
+    /// The counter opens, and the kernel never gives it a turn.
+    #[error("the counter opens but never runs, so something else holds the PMU")]
+    NeverRuns,
+    /// The events need more counters than are free.
+    #[error("the events do not fit the hardware counters at once, with those of open scopes")]
+    Crowded,
+    /// Counters have used their share of the descriptor limit.
+    #[error("counters may use a quarter of the descriptor limit, and all of that is in use")]
+    DescriptorBudget,
+    /// The process or the system has no descriptor left.
+    #[error("no file descriptor is left to open a counter with")]
+    NoDescriptors,
+    /// The kernel failed in another way, with this `errno`.
+    #[error("perf_event_open failed: {}", std::io::Error::from_raw_os_error(*.0))]
+    Kernel(i32),
+    /// The operating system does not keep this count for each thread.
+    #[error("this operating system does not count it per thread")]
+    NotPerThread,
+    /// The global allocator is not a `CountingAllocator`.
+    #[error("the global allocator is not hwc::CountingAllocator")]
+    NoAllocator,
+    /// `hwc simulate` cannot count it, for this reason.
+    #[error("{0}")]
+    Simulator(Refusal),
+    /// The process has named too many events.
+    #[error("a process can count at most {MAX_LANES} different events")]
+    TooManyEvents,
+}
+
+const SIMULATE: &str =
+    "run `hwc simulate -- PROGRAM`, which counts instructions and flops with no PMU";
+
+impl Unavailable {
+    /// What to do about it.
+    pub fn remedy(&self) -> String {
+        match *self {
+            Self::NoPmu => format!("{SIMULATE}, or use bare metal or a guest with a virtual PMU"),
+            Self::NoPerfEvents => format!("{SIMULATE}, or use a kernel with CONFIG_PERF_EVENTS"),
+            Self::NotLinux => "declare the work with `flops = ...`, or run on Linux".into(),
+            Self::Paranoid { needed, .. } => {
+                format!("run `sudo sysctl kernel.perf_event_paranoid={needed}`")
+            }
+            Self::Filtered => "start the container with `--cap-add PERFMON`, or allow \
+                               perf_event_open in its seccomp profile or security policy"
+                .into(),
+            Self::NoRecipe(NoRecipe::Custom(_)) => "correct HWC_RECIPES".into(),
+            Self::NoRecipe(_) | Self::NotOffered => {
+                format!("choose from `hwc events`, or {SIMULATE}")
+            }
+            Self::UnknownName(name) => match nearest_name(name) {
+                Some(known) => format!("did you mean {known}? `hwc events` lists the names"),
+                None => "`hwc events` lists the names".into(),
+            },
+            Self::NeverRuns => "stop other profilers, or free the watchdog's counter with \
+                                `sudo sysctl kernel.nmi_watchdog=0`"
+                .into(),
+            Self::Crowded => "count fewer events at once, or name them in a scope, which \
+                              multiplexes them"
+                .into(),
+            Self::DescriptorBudget | Self::NoDescriptors => {
+                "raise the limit with `ulimit -n`, or count fewer events or threads".into()
+            }
+            Self::Kernel(_) => "run `hwc doctor`".into(),
+            Self::NotPerThread => "run on Linux, FreeBSD or OpenBSD".into(),
+            Self::NoAllocator => "add `#[global_allocator] static ALLOCATOR: \
+                                  hwc::CountingAllocator = hwc::CountingAllocator::system();`"
+                .into(),
+            Self::Simulator(refusal) => refusal.remedy().into(),
+            Self::TooManyEvents => "name fewer events in one run".into(),
+        }
+    }
+}
+
+/// The known name that `typed` most likely stands for.
+fn nearest_name(typed: &str) -> Option<&'static str> {
+    let plain = |name: &str| name.to_ascii_uppercase().replace('-', "_").replace("PAPI_", "");
+    let typed = plain(typed);
+    let distance = |name| strsim::osa_distance(&typed, &plain(name));
+    let (distance, name) =
+        Event::all().map(|event| (distance(event.name()), event.name())).min()?;
+    (distance <= typed.len().div_ceil(3)).then_some(name)
+}
