@@ -93,6 +93,11 @@ impl CoreKind {
         CoreKind { id, class: CoreClass::Plain, pmu: None }
     }
 
+    /// One kind of core for each design that hwc has recipes for.
+    pub fn known() -> impl Iterator<Item = CoreKind> {
+        tables::examples()
+    }
+
     /// The design's name, such as `Zen 4`, if hwc has recipes for it.
     pub fn design(self) -> Option<&'static str> {
         tables::find(self).map(|design| design.name)

@@ -1,35 +1,6 @@
 //! Recipes that the user gives in `HWC_RECIPES`: `NAME=2*r08 + r11; OTHER=cycles - r0e`.
 
-use super::{CoreKind, CpuId, Event, NoRecipe, Origin, Recipe, Term};
-
-/// Far above any vector's lanes, and low enough that no weighted count overflows in practice.
-const MAX_WEIGHT: i32 = 65_535;
-
-/// What is wrong with an entry of `HWC_RECIPES`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, thiserror::Error)]
-pub enum RecipeFault {
-    /// There is no `=`, or nothing before it.
-    #[error("expected NAME=recipe, such as PAPI_FP_OPS=r03c7+2*r04c7, with `;` between entries")]
-    NoName,
-    /// The name looks like a preset's and is not.
-    #[error("no preset has this name")]
-    UnknownPreset,
-    /// The name is that of an event that needs no counter.
-    #[error("this event does not come from a counter, so it takes no recipe")]
-    NotACounter,
-    /// A term is missing.
-    #[error("expected an event, such as r01c7 or cycles")]
-    MissingTerm,
-    /// This term is no event.
-    #[error("{0:?} is neither one of perf's names nor a raw code such as r01c7")]
-    UnknownTerm(&'static str),
-    /// This weight is no whole number in range.
-    #[error("the weight {0:?} is not a whole number from 1 to {MAX_WEIGHT}")]
-    BadWeight(&'static str),
-    /// There are too many terms.
-    #[error("a recipe has at most {} terms", Recipe::MAX_TERMS)]
-    TooManyTerms,
-}
+use super::{CoreKind, Cpu, CpuId, Event, NoRecipe, Origin, Recipe, RecipeFault, sum};
 
 /// A list of recipes as text. Of two entries for one name, the later holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,21 +39,28 @@ impl CustomRecipes {
 
     /// Each entry that cannot be used, with its fault.
     pub fn faults(self) -> impl Iterator<Item = (&'static str, RecipeFault)> {
-        let any_core = CoreKind::plain(CpuId::Other);
+        let any_cpu = Cpu::new(CpuId::Other);
         self.entries().filter_map(move |entry| {
-            let fault = split_entry(entry).map(|(_, sum)| match parse_sum(sum, any_core) {
-                Err(NoRecipe::Custom(fault)) => Some(fault),
-                _ => None,
+            let fault = split_entry(entry).map(|(_, text)| {
+                match parse(text, &any_cpu, any_cpu.kinds()[0]) {
+                    Err(NoRecipe::Custom(fault)) => Some(fault),
+                    _ => None,
+                }
             });
             Some((entry, fault.unwrap_or_else(Some)?))
         })
     }
 
     /// The recipe for the event of this name, if there is an entry for it.
-    pub(super) fn recipe(self, name: &str, core: CoreKind) -> Option<Result<Recipe, NoRecipe>> {
+    pub(super) fn recipe(
+        self,
+        name: &str,
+        cpu: &Cpu,
+        core: CoreKind,
+    ) -> Option<Result<Recipe, NoRecipe>> {
         let entries = self.entries().filter_map(|entry| split_entry(entry).ok());
-        let (_, sum) = entries.filter(|(defined, _)| defined.eq_ignore_ascii_case(name)).last()?;
-        Some(parse_sum(sum, core))
+        let (_, text) = entries.filter(|(defined, _)| defined.eq_ignore_ascii_case(name)).last()?;
+        Some(parse(text, cpu, core))
     }
 
     fn entries(self) -> impl Iterator<Item = &'static str> {
@@ -102,67 +80,6 @@ fn split_entry(entry: &'static str) -> Result<(&'static str, &'static str), Reci
     }
 }
 
-/// The recipe on `core`: the terms that this kind of core has.
-fn parse_sum(sum: &'static str, core: CoreKind) -> Result<Recipe, NoRecipe> {
-    let mut absent = None;
-    let terms = signed_terms(sum).map(|(sign, text)| parse_term(sign, text, core));
-    let recipe = Recipe::new(
-        Origin::Custom,
-        terms.filter(|term| match term {
-            Err(why @ NoRecipe::Absent(_)) => {
-                absent = Some(*why);
-                false
-            }
-            _ => true,
-        }),
-    )?;
-    match absent {
-        Some(why) if recipe.terms().is_empty() => Err(why),
-        _ => Ok(recipe),
-    }
-}
-
-fn parse_term(sign: i32, text: &'static str, core: CoreKind) -> Result<Term, NoRecipe> {
-    let (weight, name) = match text.split_once('*') {
-        None => ("1", text),
-        Some((name, weight)) if name.starts_with(char::is_alphabetic) => (weight, name),
-        Some(parts) => parts,
-    };
-    let (weight, name) = (weight.trim(), name.trim());
-    let fault = NoRecipe::Custom;
-    let weight = (weight.parse().ok().filter(|weight| (1..=MAX_WEIGHT).contains(weight)))
-        .ok_or(fault(RecipeFault::BadWeight(weight)))?;
-    match Term::parse(name, core) {
-        Err(NoRecipe::UnknownName) if name.is_empty() => Err(fault(RecipeFault::MissingTerm)),
-        Err(NoRecipe::UnknownName) => Err(fault(RecipeFault::UnknownTerm(name))),
-        term => term.map(|term| Term { weight: sign * weight, ..term }),
-    }
-}
-
-/// Splits a sum at its signs. There is always a first term, if only an empty one.
-fn signed_terms(sum: &'static str) -> impl Iterator<Item = (i32, &'static str)> {
-    let mut rest = Some(sum.trim());
-    std::iter::from_fn(move || {
-        let text = rest?;
-        let sign = if text.starts_with('-') { -1 } else { 1 };
-        let text = text.strip_prefix(['+', '-']).unwrap_or(text);
-        let end = text.match_indices(['+', '-']).map(|(at, _)| at).find(|&at| is_sign(text, at));
-        rest = end.map(|end| &text[end..]);
-        Some((sign, text[..end.unwrap_or(text.len())].trim()))
-    })
-}
-
-/// Whether the `+` or `-` at `at` is arithmetic, rather than the hyphen in `cache-misses`.
-fn is_sign(text: &str, at: usize) -> bool {
-    let start = text[..at].trim_end_matches(|c: char| c.is_ascii_alphanumeric() || c == '-').len();
-    let word_end = text[at + 1..].find(|c: char| !c.is_ascii_alphanumeric());
-    let so_far = &text[start..word_end.map_or(text.len(), |end| at + 1 + end)];
-    !super::perf_names::ALL.iter().any(|known| match known.name.split_at_checked(so_far.len()) {
-        Some((head, tail)) => {
-            at > start
-                && head.eq_ignore_ascii_case(so_far)
-                && (tail.is_empty() || tail.starts_with('-'))
-        }
-        None => false,
-    })
+fn parse(text: &'static str, cpu: &Cpu, core: CoreKind) -> Result<Recipe, NoRecipe> {
+    Recipe::new(Origin::Custom, sum::terms(text, cpu, core))
 }

@@ -8,10 +8,8 @@ mod arch {
     use crate::event::{CoreClass, CoreKind, Cpu, CpuId};
 
     pub fn cpu() -> Cpu {
-        // A hypervisor takes microseconds over each `cpuid`, so two must do.
-        #[allow(unused_unsafe, reason = "safe only in newer Rust")]
-        // SAFETY: every x86-64 CPU has `cpuid`, and these two leaves.
-        let [vendor, version] = [0, 1].map(|leaf| unsafe { std::arch::x86_64::__cpuid(leaf) });
+        // A hypervisor takes microseconds over each `cpuid`, so a guest asks only twice.
+        let [vendor, version] = [0, 1].map(cpuid);
         let vendor = [vendor.ebx, vendor.edx, vendor.ecx].map(u32::to_le_bytes);
         let id = identify(vendor.as_flattened(), version.eax);
         if !matches!(id, CpuId::Intel { .. }) {
@@ -21,7 +19,32 @@ mod arch {
         let hybrid = Cpu::with_kinds(classes.into_iter().filter_map(|class| {
             Some(CoreKind { id, class, pmu: Some(super::pmu_type(class.pmu_name())?) })
         }));
-        if hybrid.kinds()[0].pmu.is_some() { hybrid } else { Cpu::new(id) }
+        if hybrid.kinds()[0].pmu.is_some() {
+            return hybrid;
+        }
+        Cpu::with_kinds([CoreKind { id, class: sole_class(id, version.ecx), pmu: None }])
+    }
+
+    /// The class of a chip that has one PMU. Some chips of a hybrid model have one kind of core.
+    fn sole_class(id: CpuId, features: u32) -> CoreClass {
+        const IN_GUEST: u32 = 1 << 31;
+        const HYBRID: u32 = 1 << 15;
+        const ATOM: u32 = 0x20;
+        let model_is_hybrid = CoreKind { id, class: CoreClass::Performance, pmu: None }.design();
+        // A guest, or a kernel older than the chip, cannot tell which kind a thread is on.
+        if model_is_hybrid.is_none() || features & IN_GUEST != 0 || cpuid(7).edx & HYBRID != 0 {
+            CoreClass::Plain
+        } else if cpuid(0x1a).eax >> 24 == ATOM {
+            CoreClass::Efficient
+        } else {
+            CoreClass::Performance
+        }
+    }
+
+    #[allow(unused_unsafe, reason = "safe only in newer Rust")]
+    fn cpuid(leaf: u32) -> std::arch::x86_64::CpuidResult {
+        // SAFETY: every x86-64 CPU has the instruction, and it answers for any leaf.
+        unsafe { std::arch::x86_64::__cpuid_count(leaf, 0) }
     }
 
     fn identify(vendor: &[u8], version: u32) -> CpuId {

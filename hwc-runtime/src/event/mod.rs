@@ -9,14 +9,16 @@ mod detect;
 mod perf_names;
 mod preset;
 mod recipe;
+mod sum;
 mod tables;
 
 use std::fmt;
 
 pub use cpu::{CoreClass, CoreKind, Cpu, CpuId};
-pub use custom::{CustomRecipes, RecipeFault};
+pub use custom::CustomRecipes;
 pub use preset::{Preset, names};
 pub use recipe::{NoRecipe, Origin, Recipe, Term, perf_type, recipe};
+pub use sum::RecipeFault;
 
 /// Something that a scope can count.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -154,7 +154,7 @@ events! {
     PAPI_RES_STL: "Cycles in which the core waited for any resource.",
     PAPI_FP_STAL: "Cycles in which the floating-point units were held up.",
     PAPI_TOT_CYC: "Core clock cycles, at whatever frequency the core ran.",
-    PAPI_LST_INS: "Instructions that read or write memory.",
+    PAPI_LST_INS: "Instructions that read memory, plus those that write it.",
     PAPI_SYC_INS: "Barriers and other synchronising instructions.",
     PAPI_L1_DCH: "Data accesses that hit the L1 cache.",
     PAPI_L2_DCH: "Data accesses that hit the L2 cache.",

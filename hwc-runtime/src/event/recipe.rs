@@ -2,8 +2,7 @@
 
 use std::fmt;
 
-use super::tables::{self, Count, Weight};
-use super::{CoreClass, CoreKind, Cpu, CpuId, Event, Preset, RecipeFault, perf_names};
+use super::{CoreClass, CoreKind, Cpu, CpuId, Event, Preset, RecipeFault, perf_names, sum, tables};
 
 /// The fixed values of `perf_event_attr::type`.
 pub mod perf_type {
@@ -131,18 +130,24 @@ impl Recipe {
     /// The most terms in a recipe.
     pub const MAX_TERMS: usize = 8;
 
+    /// The sum of those `terms` that are not absent from this core, if there are any.
     pub(super) fn new(
         origin: Origin,
         terms: impl IntoIterator<Item = Result<Term, NoRecipe>>,
     ) -> Result<Recipe, NoRecipe> {
         let mut recipe =
             Recipe { terms: [Term::NONE; Recipe::MAX_TERMS], length: 0, inexact: None, origin };
+        let mut absent = None;
         for term in terms {
+            if let Err(why @ NoRecipe::Absent(_)) = term {
+                absent = Some(why);
+                continue;
+            }
             let slot = recipe.terms.get_mut(recipe.length);
             *slot.ok_or(NoRecipe::Custom(RecipeFault::TooManyTerms))? = term?;
             recipe.length += 1;
         }
-        Ok(recipe)
+        absent.filter(|_| recipe.length == 0).map_or(Ok(recipe), Err)
     }
 
     /// The terms: at least one.
@@ -201,7 +206,7 @@ pub enum NoRecipe {
 ///
 /// A software event has the same recipe on every kind, and is to be opened once.
 pub fn recipe(event: Event, cpu: &Cpu, core: CoreKind) -> Result<Recipe, NoRecipe> {
-    let custom = || cpu.custom.recipe(event.name(), core);
+    let custom = || cpu.custom.recipe(event.name(), cpu, core);
     match event {
         Event::Preset(preset) => custom().unwrap_or_else(|| from_table(preset, cpu, core)),
         Event::Named(name) => {
@@ -212,18 +217,14 @@ pub fn recipe(event: Event, cpu: &Cpu, core: CoreKind) -> Result<Recipe, NoRecip
 }
 
 fn from_table(preset: Preset, cpu: &Cpu, core: CoreKind) -> Result<Recipe, NoRecipe> {
-    let (terms, inexact) = tables::lookup(preset, core)?;
-    let terms = terms.iter().filter_map(|&(weight, count)| {
-        let weight = match weight {
-            Weight::Times(weight) => i32::from(weight),
-            // Where the kernel keeps SVE off, no SVE instruction runs.
-            Weight::PerVector => i32::from(cpu.vector_bits? / 128),
-        };
-        let term = match count {
-            Count::Portable(name) => Term::parse(name, core),
-            Count::Raw(config) => Ok(Term::raw(config, core)),
-        };
-        Some(term.map(|term| Term { weight, ..term }))
-    });
-    Ok(Recipe { inexact, ..Recipe::new(Origin::Table, terms)? })
+    let (first, second) = tables::lookup(preset, core)?;
+    // A table's raw codes are this core's own, whatever its class.
+    let core = CoreKind { class: CoreClass::Plain, ..core };
+    let terms = |sign: i32, row: tables::Row| {
+        let terms = sum::terms(row.sum.map_err(NoRecipe::Absent)?, cpu, core);
+        Ok(terms.map(move |term| term.map(|term| Term { weight: sign * term.weight, ..term })))
+    };
+    let more = second.map(|(sign, row)| terms(sign, row)).transpose()?;
+    let recipe = Recipe::new(Origin::Table, terms(1, first)?.chain(more.into_iter().flatten()))?;
+    Ok(Recipe { inexact: first.inexact.or(second.and_then(|(_, row)| row.inexact)), ..recipe })
 }
