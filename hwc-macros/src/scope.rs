@@ -1,0 +1,125 @@
+//! `hwc_scope!`.
+
+use proc_macro2::{Ident, Span, TokenStream, TokenTree};
+use quote::{ToTokens, quote};
+use syn::parse::{Parse, ParseStream};
+use syn::spanned::Spanned;
+use syn::token::Brace;
+use syn::{Error, Result, Token};
+
+use crate::ENABLED;
+use crate::item::{Body, trees};
+use crate::options::{Options, Setting, parse_separator, starts_setting};
+use crate::site::{Site, hidden};
+
+struct Scope {
+    options: Options,
+    location: Span,
+    extent: Extent,
+}
+
+/// What a scope covers.
+enum Extent {
+    RestOfBlock,
+    Block(Body),
+    Async(TokenStream),
+}
+
+pub fn expand(input: TokenStream) -> Result<TokenStream> {
+    let Scope { options, location, extent } = syn::parse2(input)?;
+    let site = Site::new(&options, location);
+    Ok(if ENABLED && options.skip.is_none() {
+        measured(&site, extent)
+    } else {
+        idle(&site, extent)
+    })
+}
+
+fn measured(site: &Site, extent: Extent) -> TokenStream {
+    let (private, guard) = (&site.private, hidden("_guard"));
+    match extent {
+        Extent::RestOfBlock => {
+            let enter = site.enter();
+            quote!(let #guard = #enter;)
+        }
+        Extent::Block(block) => {
+            let enter = site.enter();
+            let tokens = trees(quote! {
+                let #guard = #enter;
+                #private::computed(#block, #[allow(unreachable_code)] ())
+            });
+            Body { span: block.span, inner_attributes: Vec::new(), tokens }.into_token_stream()
+        }
+        Extent::Async(block) => {
+            let (task, start) = (hidden("task"), site.task());
+            quote!({ let #task = #start; #task.measure(#block) })
+        }
+    }
+}
+
+fn idle(site: &Site, extent: Extent) -> TokenStream {
+    let (private, guard, checks) = (&site.private, hidden("_guard"), site.checks());
+    let statement = quote!(let #guard = { #checks #private::IdleGuard::NEW };);
+    match extent {
+        Extent::RestOfBlock => statement,
+        Extent::Block(mut block) => {
+            block.prepend(statement);
+            block.into_token_stream()
+        }
+        Extent::Async(block) => quote!({ #checks #block }),
+    }
+}
+
+impl Parse for Scope {
+    fn parse(input: ParseStream) -> Result<Self> {
+        let krate: TokenTree = input.parse()?;
+        let mut options = Options::default();
+        if !input.is_empty() && !starts_setting(input) && !starts_block(input) {
+            let key = Ident::new("name", Span::call_site());
+            options.name = Some(Setting { key, value: input.parse()? });
+            parse_separator(input)?;
+        }
+        while !input.is_empty() && !starts_block(input) {
+            let argument = input.span();
+            options.parse_argument(input)?;
+            if input.peek(syn::token::Paren) || input.peek(Token![.]) || input.peek(Token![!]) {
+                return Err(Error::new(argument, "put the code to measure in braces"));
+            }
+            parse_separator(input)?;
+        }
+        let extent = parse_extent(input)?;
+        let Some(name) = &options.name else {
+            let message = "a scope needs a name: `hwc_scope!(\"name\", ..)`";
+            return Err(Error::new(Span::call_site(), message));
+        };
+        let location = name.value.span();
+        options.krate.get_or_insert_with(|| Setting {
+            key: Ident::new("crate", krate.span()),
+            value: krate.into(),
+        });
+        Ok(Scope { options, location, extent })
+    }
+}
+
+fn starts_block(input: ParseStream) -> bool {
+    input.peek(Brace) || input.peek(Token![async])
+}
+
+fn parse_extent(input: ParseStream) -> Result<Extent> {
+    if input.is_empty() {
+        return Ok(Extent::RestOfBlock);
+    }
+    let asyncness: Option<Token![async]> = input.parse()?;
+    let capture: Option<Token![move]> = input.parse()?;
+    let expected = input.error("expected a block");
+    let block: TokenTree = input.parse()?;
+    let extent = match Body::new(&block).ok_or(expected)? {
+        _ if asyncness.is_some() => Extent::Async(quote!(#asyncness #capture #block)),
+        body => Extent::Block(body),
+    };
+    input.parse::<Option<Token![,]>>()?;
+    if !input.is_empty() {
+        return Err(input.error("the block must come last"));
+    }
+    Ok(extent)
+}

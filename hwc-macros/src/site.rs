@@ -1,0 +1,167 @@
+//! The code that starts a measurement: a `static` for the call site, and a call on it.
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{Expr, ExprLit, Lit};
+
+use crate::amount::is_untyped_integer;
+use crate::options::{Event, Options, Setting, ungrouped};
+
+pub struct Site<'a> {
+    options: &'a Options,
+    /// Where the profile says that the scope is.
+    location: Span,
+    /// The path to `hwc::__private`.
+    pub private: TokenStream,
+}
+
+impl<'a> Site<'a> {
+    pub fn new(options: &'a Options, location: Span) -> Self {
+        let krate = options.krate();
+        Site { options, location, private: quote!(#krate::__private) }
+    }
+
+    /// An expression that enters the scope and gives its guard.
+    pub fn enter(&self) -> TokenStream {
+        if self.run_time_expressions().next().is_none() {
+            return self.call(quote!(enter()));
+        }
+        let arguments = self.arguments();
+        self.call(quote!(enter_with(#arguments)))
+    }
+
+    /// An expression that gives a task, whose `measure` wraps a future.
+    pub fn task(&self) -> TokenStream {
+        let arguments = self.arguments();
+        self.call(quote!(task(#arguments)))
+    }
+
+    /// Statements that have the compiler check every argument, and that leave no code.
+    pub fn checks(&self) -> TokenStream {
+        let mut checks = TokenStream::new();
+        if !self.options.events.is_empty() || self.options.sample.is_some() {
+            let (private, events, sample) = (&self.private, self.events(), self.sample());
+            checks =
+                quote!(const _: (&[#private::Event], ::core::primitive::u32) = (#events, #sample););
+        }
+        checks.extend(self.mentions());
+        checks
+    }
+
+    /// A statement that uses what the run-time arguments use, and never runs.
+    pub fn mentions(&self) -> Option<TokenStream> {
+        self.run_time_expressions().next()?;
+        let (name, flops, bytes) = (self.name_argument(), self.flops(), self.bytes());
+        let name = self.run_time_name().map(|_| quote!(#name,));
+        Some(quote!(if false { let _ = (#name #flops, #bytes); };))
+    }
+
+    /// The user's expressions that are evaluated on each entry.
+    pub fn run_time_expressions(&self) -> impl Iterator<Item = &Expr> {
+        let amounts = self.options.flops.iter().chain(&self.options.bytes);
+        self.run_time_name().into_iter().chain(amounts.map(|amount| &amount.value))
+    }
+
+    fn call(&self, method: TokenStream) -> TokenStream {
+        let private = &self.private;
+        // Items have no hygiene, so these two have names that the user's expressions will not.
+        let (marker, name) = match &self.options.name {
+            None => (
+                quote!(
+                    enum __HwcHere {}
+                ),
+                quote!(Function(::core::any::type_name::<__HwcHere>)),
+            ),
+            Some(Setting { value, .. }) if is_literal(value) => (quote!(), quote!(Literal(#value))),
+            Some(_) => (quote!(), quote!(RunTime)),
+        };
+        let (events, sample) = (self.events(), self.sample());
+        let (flops, bytes) = (self.options.flops.is_some(), self.options.bytes.is_some());
+        let location = self.location.unwrap();
+        let location = format!("{}:{}", location.file(), location.line());
+        quote!({
+            #marker
+            static __HWC_SITE: #private::Site = #private::Site::new(
+                #private::SiteName::#name, #events, #sample, #flops, #bytes, #location,
+            );
+            __HWC_SITE.#method
+        })
+    }
+
+    fn events(&self) -> TokenStream {
+        let (krate, private) = (self.options.krate(), &self.private);
+        let events = self.options.events.iter().map(|event| match event {
+            Event::Named(name) => quote!(#private::Event::Named(#name)),
+            Event::Typed(path) => match path.get_ident() {
+                Some(name) => quote!(#private::event(#krate::events::#name)),
+                None => quote!(#private::event(#path)),
+            },
+        });
+        quote!(&[#(#events),*])
+    }
+
+    fn sample(&self) -> TokenStream {
+        let private = &self.private;
+        match &self.options.sample {
+            Some(Setting { value, .. }) => quote_spanned!(at(value)=> #private::sample(#value)),
+            None => quote!(1),
+        }
+    }
+
+    fn arguments(&self) -> TokenStream {
+        let (name, flops, bytes) = (self.name_argument(), self.flops(), self.bytes());
+        quote!(#name, #flops, #bytes)
+    }
+
+    fn run_time_name(&self) -> Option<&Expr> {
+        self.options.name.as_ref().map(|name| &name.value).filter(|name| !is_literal(name))
+    }
+
+    fn name_argument(&self) -> TokenStream {
+        let private = &self.private;
+        let Some(name) = self.run_time_name() else { return quote!(::core::option::Option::None) };
+        let borrowed = quote_spanned!(at(name)=> &(#name));
+        quote!(::core::option::Option::Some(#private::name(#borrowed)))
+    }
+
+    fn flops(&self) -> TokenStream {
+        self.amount(self.options.flops.as_ref())
+    }
+
+    fn bytes(&self) -> TokenStream {
+        self.amount(self.options.bytes.as_ref())
+    }
+
+    fn amount(&self, amount: Option<&Setting<Expr>>) -> TokenStream {
+        let private = &self.private;
+        match amount.map(|amount| &amount.value) {
+            None => quote!(0.0),
+            Some(value) if is_untyped_integer(value) => {
+                quote!(#private::number::<::core::primitive::i128>(#value))
+            }
+            Some(value) => quote!(#private::number(#value)),
+        }
+    }
+}
+
+/// A variable that the user's code cannot see.
+pub fn hidden(name: &str) -> Ident {
+    Ident::new(name, Span::mixed_site())
+}
+
+/// A span where errors land on the user's tokens, and lints still know the code for the macro's.
+fn at(tokens: &impl ToTokens) -> Span {
+    Span::call_site().located_at(tokens.span())
+}
+
+/// Whether a name is known at compile time.
+fn is_literal(name: &Expr) -> bool {
+    match ungrouped(name) {
+        Expr::Lit(ExprLit { lit: Lit::Str(_), .. }) => true,
+        Expr::Macro(call) => {
+            ["concat", "stringify", "module_path"].iter().any(|name| call.mac.path.is_ident(name))
+        }
+        _ => false,
+    }
+}
