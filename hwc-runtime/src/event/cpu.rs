@@ -35,6 +35,13 @@ pub enum CpuId {
     Other,
 }
 
+impl CpuId {
+    /// The id of this machine's first kind of core.
+    pub fn detect() -> CpuId {
+        super::detect::cpu().kinds[0].id
+    }
+}
+
 impl fmt::Display for CpuId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -45,7 +52,7 @@ impl fmt::Display for CpuId {
             CpuId::Arm { implementer, part } => {
                 write!(f, "Arm implementer {implementer:#x} part {part:#x}")
             }
-            CpuId::Other => f.write_str("unidentified"),
+            CpuId::Other => f.write_str("unidentified CPU"),
         }
     }
 }
