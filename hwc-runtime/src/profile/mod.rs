@@ -1,5 +1,24 @@
 //! A profile as plain data. It knows nothing of counters or threads.
 
+mod absorb;
+mod access;
+mod amount;
+mod by_name;
+mod cohorts;
+mod derive;
+mod forest;
+mod formula;
+mod histogram;
+mod json;
+mod merge;
 mod model;
+mod wire;
 
+pub use amount::Amount;
+pub use by_name::ByName;
+pub use derive::{BUILT_IN, ColumnError};
+pub use formula::{Definition, DefinitionError, EvalError, Formula, SyntaxError};
+pub use histogram::{Histogram, Summary};
+pub use json::{FORMAT, ReadError};
+pub use merge::Merger;
 pub use model::*;

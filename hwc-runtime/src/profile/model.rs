@@ -1,7 +1,12 @@
 //! The types of a profile. Times are in nanoseconds.
 
 use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
+use super::{Amount, ByName, Histogram, Summary, wire};
 use crate::system::SystemInfo;
 
 /// The metric that every scope records.
@@ -10,6 +15,8 @@ pub const WALL_TIME: &str = "WALL_TIME";
 pub const DECLARED_FLOPS: &str = "DECLARED_FLOPS";
 /// The bytes that a scope declared, or else the sum of what its children declared.
 pub const DECLARED_BYTES: &str = "DECLARED_BYTES";
+/// The counted flops that MFLOP/s uses where a scope declares none.
+pub const COUNTED_FLOPS: &str = "PAPI_FP_OPS";
 /// The row that takes the calls past a limit.
 pub const OTHER: &str = "(other)";
 /// The deepest that a tree can be.
@@ -22,6 +29,8 @@ pub struct Profile {
     pub system: SystemInfo,
     /// The process.
     pub run: Run,
+    /// The processes that a merged profile was made from, in order of rank. Empty for one process.
+    pub processes: Vec<Process>,
     /// How each counted metric was obtained, such as `perf r03c7 + 2*r04c7`. Two profiles are
     /// comparable in a metric only where this is equal.
     pub methods: BTreeMap<String, String>,
@@ -36,19 +45,25 @@ pub struct Profile {
 }
 
 /// The process that a profile came from.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Run {
     /// The file name of the executable.
     pub program: String,
-    /// What all processes of one run share, and no other run has.
+    /// What all processes of one run share, and no other run has. Empty if that is unknown.
     pub job: String,
+    /// When the process ran, in a form that tells a rerun from a process of the same run.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub lifetime: String,
     /// The host's name.
     pub host: String,
     /// The process id.
     pub pid: u32,
     /// The rank that a launcher gave it.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub rank: Option<u32>,
     /// How many ranks the launcher started.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub ranks: Option<u32>,
     /// When recording began, in seconds since 1970.
     pub started: u64,
@@ -56,36 +71,83 @@ pub struct Run {
     pub elapsed: u64,
 }
 
+/// One of the processes of a merged profile.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Process {
+    /// Which one.
+    pub id: ProcessId,
+    /// Its host's name.
+    pub host: String,
+    /// Its [`Run::elapsed`].
+    pub elapsed: u64,
+    /// The wall time of its outermost scopes.
+    pub time: u64,
+}
+
+/// Names a process: by its rank where it has one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct ProcessId {
+    /// The rank that a launcher gave it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rank: Option<u32>,
+    /// The process id.
+    pub pid: u32,
+}
+
+impl fmt::Display for ProcessId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.rank {
+            Some(rank) => write!(f, "rank {rank}"),
+            None => write!(f, "process {}", self.pid),
+        }
+    }
+}
+
 /// A category, or a node of the call tree.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Row {
     /// The category's name.
     pub name: String,
     /// Where it is annotated, as `file:line`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub location: Option<String>,
     /// Every entry, open and recursive ones too.
     pub calls: u64,
     /// The calls that had not ended.
+    #[serde(default)]
     pub open: u64,
     /// What was counted, by name.
-    pub metrics: BTreeMap<String, Metric>,
+    pub metrics: ByName<Metric>,
     /// The calls, split by which metrics they have, so that a ratio can use only those that have
     /// both its terms. Empty where all calls have all metrics.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub cohorts: Vec<Cohort>,
     /// The rate of floating-point operations.
+    #[serde(default, with = "wire::rate")]
     pub mflops: Option<Rate>,
     /// Built-in and user formulas that have a value here.
-    pub derived: BTreeMap<String, f64>,
+    #[serde(default)]
+    pub derived: ByName<f64>,
+    /// The status of those derived values that are weaker than measured.
+    #[serde(default, skip_serializing_if = "ByName::is_empty")]
+    pub derived_status: ByName<Status>,
     /// An estimate of how much of the wall time is hwc's own clock and counter reads.
+    #[serde(default)]
     pub overhead: u64,
     /// Wall time over the threads that ran it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub threads: Option<Spread>,
+    /// In a merged profile, how it went over the processes that ran it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ranks: Option<Box<Ranks>>,
     /// The rows beneath a tree node.
+    #[serde(default, skip_serializing, deserialize_with = "wire::children")]
     pub children: Vec<Row>,
 }
 
 /// How a value was obtained, from the strongest to the weakest.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Status {
     /// Counted from start to end.
     #[default]
@@ -106,13 +168,10 @@ pub enum Status {
     Unavailable,
 }
 
-/// A total: exact while it is a whole number that fits.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Amount {
-    /// A count.
-    Whole(u64),
-    /// A declared fraction, or a sum past 64 bits.
-    Real(f64),
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
 }
 
 /// One metric of one row.
@@ -120,8 +179,8 @@ pub enum Amount {
 pub struct Metric {
     /// How it was obtained.
     pub status: Status,
-    /// Why it is approximate, partial or unavailable.
-    pub reason: Option<String>,
+    /// Why it is approximate, partial or unavailable. Thousands of rows share one.
+    pub reason: Option<Arc<str>>,
     /// The share, from 0 to 1, that was counted, where that is not all.
     pub coverage: Option<f64>,
     /// The sum over outermost calls, nested scopes included.
@@ -130,16 +189,19 @@ pub struct Metric {
     pub own: Option<Amount>,
     /// The values of single calls.
     pub histogram: Option<Histogram>,
+    /// What a file said of single calls, where it had no histogram. See [`Metric::summary`].
+    pub stated: Option<Box<Summary>>,
 }
 
 /// Calls that have the same metrics.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Cohort {
     /// How many.
     pub calls: u64,
     /// Their totals.
-    pub totals: BTreeMap<String, Amount>,
+    pub totals: ByName<Amount>,
     /// Whether their `DECLARED_FLOPS` are their own declaration, and not their children's.
+    #[serde(default)]
     pub declares_flops: bool,
 }
 
@@ -152,21 +214,12 @@ pub struct Rate {
     pub mean: Option<f64>,
     /// The rates of single calls.
     pub histogram: Option<Histogram>,
-}
-
-/// A distribution of values per call.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Histogram {
-    /// The exact minimum.
-    pub min: f64,
-    /// The exact maximum.
-    pub max: f64,
-    /// Values, each with how many calls were within 1% of it.
-    pub buckets: Vec<(f64, u64)>,
+    /// What a file said of single calls, where it had no histogram. See [`Rate::summary`].
+    pub stated: Option<Box<Summary>>,
 }
 
 /// How wall time is spread over threads or ranks.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Spread {
     /// How many took part.
     pub count: u64,
@@ -176,4 +229,27 @@ pub struct Spread {
     pub max: u64,
     /// The sum.
     pub total: u64,
+}
+
+/// One row over the processes of a merged profile.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Ranks {
+    /// The row's total wall time in each process that ran it.
+    pub time: Spread,
+    /// The process that spent the most.
+    pub slowest: ProcessId,
+    /// The most wall time that one process spent in calls that have flops.
+    pub flop_time: u64,
+    /// The job's MFLOP/s: all processes' flops over `flop_time`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mflops: Option<f64>,
+}
+
+/// A number, and how it was obtained.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Value {
+    /// The number.
+    pub number: f64,
+    /// The weakest status of what it was computed from.
+    pub status: Status,
 }

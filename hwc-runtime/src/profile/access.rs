@@ -1,0 +1,153 @@
+//! Typed ways into a profile.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::{
+    Amount, Histogram, Metric, Profile, Rate, Row, Spread, Status, Summary, Value, WALL_TIME,
+};
+
+impl Profile {
+    /// The category of exactly this name.
+    pub fn category(&self, name: &str) -> Option<&Row> {
+        self.categories.iter().find(|row| row.name == name)
+    }
+
+    /// The tree node at this path of names from a root.
+    pub fn node(&self, path: &[&str]) -> Option<&Row> {
+        let (root, rest) = path.split_first()?;
+        let root = self.tree.iter().find(|row| row.name == *root)?;
+        rest.iter().try_fold(root, |row, name| row.child(name))
+    }
+
+    /// Every tree node with its depth, which is 0 for a root. A parent comes before its children.
+    pub fn walk(&self) -> impl Iterator<Item = (usize, &Row)> {
+        let mut pending: Vec<_> = self.tree.iter().rev().map(|row| (0, row)).collect();
+        std::iter::from_fn(move || {
+            let (depth, row) = pending.pop()?;
+            pending.extend(row.children.iter().rev().map(|child| (depth + 1, child)));
+            Some((depth, row))
+        })
+    }
+
+    /// Every metric that some scope asked for, available or not, in the order that `$n` numbers
+    /// them: `WALL_TIME`, then the others by name.
+    pub fn metric_names(&self) -> Vec<&str> {
+        let mut names = BTreeSet::new();
+        for row in &self.categories {
+            names.extend(row.metrics.keys().map(String::as_str));
+        }
+        names.remove(WALL_TIME);
+        [WALL_TIME].into_iter().chain(names).collect()
+    }
+
+    /// A metric over the whole program: the sum over the outermost scopes that counted it.
+    pub fn total(&self, metric: &str) -> Option<Value> {
+        fn outermost(rows: &[Row], metric: &str) -> Option<Value> {
+            let value = |row: &Row| row.value(metric).or_else(|| outermost(&row.children, metric));
+            rows.iter().filter_map(value).reduce(Value::plus)
+        }
+        outermost(&self.tree, metric)
+    }
+}
+
+impl Row {
+    /// The child of exactly this name.
+    pub fn child(&self, name: &str) -> Option<&Row> {
+        self.children.iter().find(|row| row.name == name)
+    }
+
+    /// A metric, if it was counted here. [`Row::metrics`] also has the unavailable ones.
+    pub fn metric(&self, name: &str) -> Option<&Metric> {
+        self.metrics.get(name).filter(|metric| metric.is_available())
+    }
+
+    /// A metric's total, nested scopes included.
+    pub fn total(&self, metric: &str) -> Option<Amount> {
+        self.metric(metric)?.total
+    }
+
+    /// A metric's self value.
+    pub fn own(&self, metric: &str) -> Option<Amount> {
+        self.metric(metric)?.own
+    }
+
+    /// The total wall time.
+    pub fn time(&self) -> Option<std::time::Duration> {
+        self.total(WALL_TIME).map(|time| std::time::Duration::from_nanos(time.as_u64()))
+    }
+
+    /// The total of a metric or else the value of a derived column, with its status.
+    pub fn value(&self, name: &str) -> Option<Value> {
+        let Some(metric) = self.metric(name) else { return self.derived_value(name) };
+        Some(Value { number: metric.total?.as_f64(), status: metric.status })
+    }
+
+    /// The value of a derived column, with its status.
+    pub fn derived_value(&self, name: &str) -> Option<Value> {
+        let number = *self.derived.get(name)?;
+        Some(Value { number, status: self.derived_status.get(name).copied().unwrap_or_default() })
+    }
+
+    /// Total flops over total wall time, in MFLOP/s, with its status.
+    pub fn rate(&self) -> Option<Value> {
+        let rate = self.mflops.as_ref()?;
+        Some(Value { number: rate.mean?, status: rate.status })
+    }
+
+    /// Whether more than a tenth of the wall time is hwc's own clock and counter reads.
+    pub fn has_high_overhead(&self) -> bool {
+        self.total(WALL_TIME).is_some_and(|time| self.overhead > time.as_u64() / 10)
+    }
+}
+
+impl Metric {
+    /// A metric with a total and a self value.
+    pub fn new(status: Status, total: impl Into<Amount>, own: impl Into<Amount>) -> Self {
+        Self { status, total: Some(total.into()), own: Some(own.into()), ..Self::default() }
+    }
+
+    /// A metric that was not counted.
+    pub fn unavailable(reason: impl Into<Arc<str>>) -> Self {
+        Self { status: Status::Unavailable, reason: Some(reason.into()), ..Self::default() }
+    }
+
+    /// Whether it has a number.
+    pub fn is_available(&self) -> bool {
+        self.status != Status::Unavailable && self.total.is_some()
+    }
+
+    /// The ends and percentiles of single calls.
+    pub fn summary(&self) -> Summary {
+        summary(&self.histogram, &self.stated)
+    }
+}
+
+impl Rate {
+    /// The ends and percentiles of single calls.
+    pub fn summary(&self) -> Summary {
+        summary(&self.histogram, &self.stated)
+    }
+}
+
+fn summary(histogram: &Option<Histogram>, stated: &Option<Box<Summary>>) -> Summary {
+    histogram.as_ref().map(Histogram::summary).or(stated.as_deref().copied()).unwrap_or_default()
+}
+
+impl Spread {
+    /// One thread or process that spent this time.
+    pub fn of(time: u64) -> Self {
+        Self { count: 1, min: time, max: time, total: time }
+    }
+
+    /// The mean time.
+    pub fn mean(&self) -> f64 {
+        self.total as f64 / self.count.max(1) as f64
+    }
+}
+
+impl Value {
+    pub(super) fn plus(self, other: Self) -> Self {
+        Self { number: self.number + other.number, status: self.status.max(other.status) }
+    }
+}

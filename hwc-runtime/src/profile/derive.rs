@@ -1,0 +1,262 @@
+//! What is computed from a row's totals: MFLOP/s, and the built-in and user formulas.
+
+use super::cohorts::{Calls, Term};
+use super::formula::{Reference, Variable};
+use super::{
+    COUNTED_FLOPS, DECLARED_FLOPS, Definition, Formula, Profile, Row, Status, SyntaxError, Value,
+    WALL_TIME,
+};
+
+/// The columns that appear wherever their inputs do, as name and formula. Of several with one
+/// name, the first whose inputs the profile has is used.
+pub const BUILT_IN: &[(&str, &str)] = &[
+    ("IPC", "PAPI_TOT_INS / PAPI_TOT_CYC"),
+    ("IPC", "instructions / cycles"),
+    ("IPC", "instructions / {cpu-cycles}"),
+    ("GB/s", "DECLARED_BYTES / WALL_TIME"),
+    ("flops/byte", "flops / DECLARED_BYTES"),
+    ("L1 miss ratio", "PAPI_L1_DCM / PAPI_L1_DCA"),
+    ("L1 miss ratio", "PAPI_L1_DCM / PAPI_LST_INS"),
+    ("L1 miss ratio", "PAPI_L1_DCM / (PAPI_LD_INS + PAPI_SR_INS)"),
+    ("L1 load miss ratio", "PAPI_L1_LDM / PAPI_LD_INS"),
+    ("L1 load miss ratio", "{L1-dcache-load-misses} / {L1-dcache-loads}"),
+    ("L2 miss ratio", "PAPI_L2_TCM / PAPI_L2_TCA"),
+    ("L2 data miss ratio", "PAPI_L2_DCM / PAPI_L2_DCA"),
+    ("L3 miss ratio", "PAPI_L3_TCM / PAPI_L3_TCA"),
+    ("cache miss ratio", "{cache-misses} / {cache-references}"),
+    ("branch miss ratio", "PAPI_BR_MSP / PAPI_BR_CN"),
+    ("branch miss ratio", "PAPI_BR_MSP / PAPI_BR_INS"),
+    ("branch miss ratio", "{branch-misses} / branches"),
+    ("branch miss ratio", "{branch-misses} / {branch-instructions}"),
+];
+
+/// How the notes that [`Profile::finish`] writes begin, so that it can replace them.
+const NOTE: &str = "The formula for ";
+
+/// Why a formula cannot be applied to a profile.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum ColumnError {
+    /// It does not parse.
+    #[error(transparent)]
+    Syntax(#[from] SyntaxError),
+    /// It names something that no scope recorded.
+    #[error("no scope recorded `{name}`{hint}; the metrics are {}", known.join(", "))]
+    UnknownName {
+        /// The name.
+        name: String,
+        /// Advice on how to write what was probably meant, or nothing.
+        hint: String,
+        /// The profile's metrics.
+        known: Vec<String>,
+    },
+    /// It numbers a metric past the last.
+    #[error(transparent)]
+    Index(#[from] super::EvalError),
+    /// It needs a metric that was asked for and could not be counted.
+    #[error("`{0}` is unavailable")]
+    Unavailable(String),
+}
+
+enum Input {
+    Metric(String),
+    Flops,
+    Calls,
+    Rate,
+    Derived(String),
+    Program(Option<Value>),
+}
+
+impl Input {
+    fn term(&self) -> Option<Term<'_>> {
+        match self {
+            Self::Metric(name) => Some(Term::Metric(name)),
+            Self::Flops => Some(Term::Flops),
+            _ => None,
+        }
+    }
+}
+
+/// A formula whose variables are resolved against one profile.
+struct Column {
+    name: String,
+    formula: Formula,
+    inputs: Vec<Input>,
+}
+
+impl Column {
+    fn evaluate(&self, row: &Row) -> Option<Value> {
+        let terms: Vec<_> = self.inputs.iter().filter_map(Input::term).collect();
+        let calls = Calls::with(row, &terms);
+        let mut status = Status::Measured;
+        let number = self.formula.run(|slot| {
+            let value = match &self.inputs[slot] {
+                Input::Metric(name) => calls.total(Term::Metric(name)),
+                Input::Flops => calls.total(Term::Flops),
+                Input::Calls => Some(Value { number: calls.count(), status: Status::Measured }),
+                Input::Rate => row.rate(),
+                Input::Derived(name) => row.derived_value(name),
+                Input::Program(value) => *value,
+            };
+            let value = value.ok_or(super::EvalError::Missing)?;
+            status = status.max(value.status);
+            Ok(value.number)
+        });
+        Some(Value { number: number.ok()?, status })
+    }
+}
+
+/// The columns of a profile, in the order in which they are computed.
+struct Columns<'a> {
+    profile: &'a Profile,
+    metrics: Vec<&'a str>,
+    columns: Vec<Column>,
+    errors: Vec<(String, ColumnError)>,
+}
+
+impl<'a> Columns<'a> {
+    fn of(profile: &'a Profile) -> Self {
+        let metrics = profile.metric_names();
+        let mut this = Self { profile, metrics, columns: Vec::new(), errors: Vec::new() };
+        for &(name, formula) in BUILT_IN {
+            let replaced = profile.formulas.iter().any(|(own, _)| own.eq_ignore_ascii_case(name));
+            if !replaced && !this.columns.iter().any(|column| column.name == name) {
+                this.columns.extend(this.bind(name, formula).ok());
+            }
+        }
+        for (name, formula) in &profile.formulas {
+            match this.bind(name, formula) {
+                Ok(column) => this.columns.push(column),
+                Err(error) => this.errors.push((name.clone(), error)),
+            }
+        }
+        this
+    }
+
+    fn bind(&self, name: &str, formula: &str) -> Result<Column, ColumnError> {
+        let formula: Formula = formula.parse()?;
+        let inputs = formula.variables().iter().map(|variable| self.resolve(variable));
+        Ok(Column { name: name.to_owned(), inputs: inputs.collect::<Result<_, _>>()?, formula })
+    }
+
+    fn resolve(&self, variable: &Variable) -> Result<Input, ColumnError> {
+        let input = match &variable.reference {
+            Reference::Index(index) => Input::Metric(variable.pick(*index, &self.metrics)?.into()),
+            Reference::Name(name) => self.look_up(name).ok_or_else(|| self.unknown(name))?,
+        };
+        let profile = self.profile;
+        if let Input::Metric(name) = &input
+            && profile.categories.iter().any(|row| row.metrics.contains_key(name))
+            && profile.categories.iter().all(|row| row.metric(name).is_none())
+        {
+            return Err(ColumnError::Unavailable(name.clone()));
+        }
+        Ok(match (input, &variable.reference) {
+            (input, _) if !variable.whole_program => input,
+            (Input::Metric(name), _) => Input::Program(profile.total(&name)),
+            (Input::Calls, _) => {
+                let number = profile.categories.iter().map(|row| row.calls as f64).sum();
+                Input::Program(Some(Value { number, status: Status::Measured }))
+            }
+            (_, reference) => return Err(self.unknown(&format!("@{reference}"))),
+        })
+    }
+
+    fn look_up(&self, name: &str) -> Option<Input> {
+        let is = |known: &str| known.eq_ignore_ascii_case(name);
+        let metrics = || self.metrics.iter().copied();
+        if let Some(metric) = metrics().find(|&m| m == name).or_else(|| metrics().find(|m| is(m))) {
+            return Some(Input::Metric(metric.to_owned()));
+        }
+        let column = self.columns.iter().find(|column| is(&column.name));
+        let words = [("calls", Input::Calls), ("flops", Input::Flops), ("mflops", Input::Rate)];
+        let word = words.into_iter().find(|(word, _)| is(word)).map(|(_, input)| input);
+        word.or(column.map(|column| Input::Derived(column.name.clone())))
+    }
+
+    fn unknown(&self, name: &str) -> ColumnError {
+        let is_head = |metric: &str| {
+            metric.split_once(['-', '/']).is_some_and(|(head, _)| head.eq_ignore_ascii_case(name))
+        };
+        let meant = self.metrics.iter().find(|metric| is_head(metric));
+        ColumnError::UnknownName {
+            name: name.to_owned(),
+            hint: meant
+                .map(|metric| format!(" (write {{{metric}}}, in braces)"))
+                .unwrap_or_default(),
+            known: self.metrics.iter().map(|&metric| metric.to_owned()).collect(),
+        }
+    }
+}
+
+impl Profile {
+    /// Adds a derived column, or replaces the one of its name. [`Profile::finish`] computes it.
+    pub fn define(&mut self, column: &Definition) {
+        let formula = column.formula().to_string();
+        match self.formulas.iter_mut().find(|(name, _)| name == column.name()) {
+            Some(known) => known.1 = formula,
+            None => self.formulas.push((column.name().to_owned(), formula)),
+        }
+    }
+
+    /// The user's formulas that cannot be applied to this profile, by name.
+    pub fn formula_errors(&self) -> Vec<(String, ColumnError)> {
+        Columns::of(self).errors
+    }
+
+    /// Computes MFLOP/s and the derived columns of every row, and notes each formula that cannot
+    /// be applied. Call it again after any change.
+    pub fn finish(&mut self) {
+        let Columns { columns, errors, .. } = Columns::of(self);
+        self.notes.retain(|note| !note.starts_with(NOTE));
+        self.notes
+            .extend(errors.iter().map(|(name, why)| format!("{NOTE}{name} has no value: {why}")));
+        let formulas = self.formulas.clone();
+        let is_ours = |name: &str| {
+            BUILT_IN.iter().any(|known| known.0 == name) || formulas.iter().any(|f| f.0 == name)
+        };
+        self.for_each_row(|row| {
+            row.drop_implied_cohort();
+            row.compute_rate();
+            // A file may have values whose formulas it does not give. Those stay.
+            row.derived.retain(|name, _| !is_ours(name));
+            row.derived_status.retain(|name, _| !is_ours(name));
+            for column in &columns {
+                let Some(value) = column.evaluate(row) else { continue };
+                row.derived.insert(column.name.clone(), value.number);
+                if value.status != Status::Measured {
+                    row.derived_status.insert(column.name.clone(), value.status);
+                }
+            }
+        });
+    }
+}
+
+impl Row {
+    /// The flops and the wall time of the calls that have both.
+    pub(super) fn flops_and_time(&self) -> Option<(Value, Value)> {
+        let time = Term::Metric(WALL_TIME);
+        let calls = Calls::with(self, &[Term::Flops, time]);
+        Some((calls.total(Term::Flops)?, calls.total(time)?))
+    }
+
+    fn compute_rate(&mut self) {
+        let has_flops =
+            [DECLARED_FLOPS, COUNTED_FLOPS].iter().any(|m| self.metrics.contains_key(m));
+        if !has_flops && self.rate().is_some() {
+            // A file gave the rate without its terms.
+            return;
+        }
+        let terms = self.flops_and_time();
+        let over = |time: f64| Some(1e3 * terms?.0.number / time).filter(|rate| rate.is_finite());
+        if let Some(ranks) = &mut self.ranks {
+            ranks.mflops = over(ranks.flop_time as f64);
+        }
+        self.mflops = terms.and_then(|(flops, time)| {
+            let mut rate = self.mflops.take().unwrap_or_default();
+            rate.mean = Some(over(time.number)?);
+            rate.status = flops.status.max(time.status);
+            Some(rate)
+        });
+    }
+}
