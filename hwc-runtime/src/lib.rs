@@ -8,5 +8,6 @@ pub mod name;
 pub mod number;
 pub mod output;
 pub mod profile;
+pub mod report;
 pub mod source;
 pub mod system;
