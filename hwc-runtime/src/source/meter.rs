@@ -47,15 +47,15 @@ struct Simulator;
 
 impl Meter for Simulator {
     fn slots(&self, event: Event) -> Option<Result<Slots, Unavailable>> {
-        let slots = |tallies: &[Tally]| tallies.iter().map(|&tally| 1 << tally as usize).sum();
+        let slot = |tally: Tally| 1 << tally as usize;
         simulated::active()
-            .then(|| simulated::resolve(event).map(slots).map_err(Unavailable::Simulator))
+            .then(|| simulated::resolve(event).map(slot).map_err(Unavailable::Simulator))
     }
 
     fn fetch(&self, counts: &mut Counts) -> Option<u64> {
-        let reading = simulated::read();
-        counts[..Tally::COUNT].copy_from_slice(&reading.counts);
-        (reading.gaps != simulated::FAILED).then_some(reading.gaps)
+        let answer = simulated::read()?;
+        *counts.first_chunk_mut()? = answer.counts;
+        Some(answer.undecoded)
     }
 
     fn describe(&self, event: Event) -> Description {

@@ -35,7 +35,7 @@ pub fn is_simulated() -> bool {
 /// This thread's counts. Callgrind counts nothing between the two toggles, so a retried system
 /// call changes no count.
 #[inline(never)]
-pub fn ask() -> Option<Answer> {
+pub fn read() -> Option<Answer> {
     request(TOGGLE_COLLECT, 0);
     let answer = exchange();
     request(TOGGLE_COLLECT, 0);

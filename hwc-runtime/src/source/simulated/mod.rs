@@ -5,6 +5,7 @@
 
 #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"), not(miri)))]
 mod client;
+mod model;
 mod tally;
 pub mod wire;
 
@@ -18,14 +19,16 @@ mod client {
         false
     }
 
-    pub fn ask() -> Option<super::wire::Answer> {
+    pub fn read() -> Option<super::wire::Answer> {
         None
     }
 }
 
 use std::sync::atomic::{AtomicU8, AtomicU64, Ordering::Relaxed};
 
-pub use tally::{Cache, Mark, Model, Tally, marks, tallies};
+pub(super) use client::read;
+pub use model::{Cache, Mark, Model, marks};
+pub use tally::{Tally, tally};
 
 use crate::event::Event;
 
@@ -71,52 +74,26 @@ impl Refusal {
     }
 }
 
-/// The tallies whose sum is `event` in this run.
-pub fn resolve(event: Event) -> Result<&'static [Tally], Refusal> {
+/// The tally that counts `event` in this run.
+pub(super) fn resolve(event: Event) -> Result<Tally, Refusal> {
     static OFFERED: AtomicU64 = AtomicU64::new(0);
-    let tallies = tallies(event)?;
+    let tally = tally(event)?;
     if OFFERED.load(Relaxed) == 0 {
-        OFFERED.store(client::ask().ok_or(Refusal::NoAnswer)?.offered, Relaxed);
+        OFFERED.store(read().ok_or(Refusal::NoAnswer)?.offered, Relaxed);
     }
-    match tallies.iter().find(|tally| OFFERED.load(Relaxed) & tally.bit() == 0) {
-        Some(missing) => Err(missing.model().map_or(Refusal::NoDecoder, Refusal::ModelOff)),
-        None => Ok(tallies),
+    match OFFERED.load(Relaxed) & tally.bit() {
+        0 => Err(tally.model().map_or(Refusal::NoDecoder, Refusal::ModelOff)),
+        _ => Ok(tally),
     }
 }
 
 /// How `event` is counted, for a profile's `methods`.
-pub fn method(event: Event) -> String {
-    let tallies = tallies(event).unwrap_or_default();
-    let names: Vec<_> = tallies.iter().map(|tally| tally.name()).collect();
-    let mut method = format!("simulated {}", names.join(" + "));
-    if tallies.iter().any(|tally| tally.model() == Some(Model::Cache) && !tally.repeatable()) {
-        method += &format!(" (L1 {}; last level {})", Cache::FIRST_LEVEL, Cache::LAST_LEVEL);
+pub(super) fn method(event: Event) -> String {
+    match tally(event) {
+        Ok(tally) if tally.model() == Some(Model::Cache) && !tally.repeatable() => {
+            let (first, last) = (Cache::FIRST_LEVEL, Cache::LAST_LEVEL);
+            format!("simulated {} (L1 {first}; last level {last})", tally.name())
+        }
+        tally => format!("simulated {}", tally.map_or("", Tally::name)),
     }
-    method
-}
-
-/// What the calling thread has run so far.
-#[derive(Clone, Copy, Debug)]
-pub struct Reading {
-    /// Indexed by `Tally as usize`.
-    pub counts: [u64; Tally::COUNT],
-    /// For [`is_whole`].
-    pub gaps: u64,
-}
-
-/// The `gaps` of a read that got no answer.
-pub(super) const FAILED: u64 = u64::MAX;
-
-/// Reads the calling thread's counts. It always runs the same counted instructions.
-pub fn read() -> Reading {
-    match client::ask() {
-        Some(answer) => Reading { counts: answer.counts, gaps: answer.undecoded },
-        None => Reading { counts: [0; Tally::COUNT], gaps: FAILED },
-    }
-}
-
-/// Whether `tally` counted all that ran between two readings with these `gaps`. If it did not,
-/// nothing is known of what it missed.
-pub fn is_whole(tally: Tally, start: u64, end: u64) -> bool {
-    start != FAILED && end != FAILED && (start == end || !tally.is_decoded())
 }

@@ -1,8 +1,6 @@
-//! What the simulator counts, and which of its counts make up each event.
+//! What the simulator counts, and which of its counts each event is.
 
-use std::fmt;
-
-use super::Refusal;
+use super::{Model, Refusal};
 use crate::event::{Event, Preset};
 
 /// Whether the command decodes this architecture's instructions.
@@ -31,7 +29,7 @@ macro_rules! tallies {
             /// Every tally, in the order of their values.
             pub const ALL: &[Tally] = &[$(Tally::$tally),*];
 
-            /// Its name: callgrind's own, for what callgrind counts.
+            /// Its name. For what callgrind counts, that is a sum of callgrind's events.
             pub const fn name(self) -> &'static str {
                 match self { $(Tally::$tally => $name,)* }
             }
@@ -46,28 +44,36 @@ macro_rules! tallies {
 
 tallies! {
     Instructions = "Ir" from Callgrind,
+    Flops = "flops" from Decoder,
     SingleFlops = "single-flops" from Decoder,
     DoubleFlops = "double-flops" from Decoder,
-    Scalar = "scalar" from Decoder,
+    Arithmetic = "arithmetic" from Decoder,
+    Packed = "packed" from Decoder,
     PackedSingle = "packed-single" from Decoder,
     PackedDouble = "packed-double" from Decoder,
     Fused = "fused" from Decoder,
     Loads = "loads" from Decoder,
     Stores = "stores" from Decoder,
     LoadsOrStores = "loads-or-stores" from Decoder,
+    Branches = "branches" from Decoder,
     ConditionalBranches = "conditional-branches" from Decoder,
     OtherBranches = "other-branches" from Decoder,
     Reads = "Dr" from Input(Cache),
     Writes = "Dw" from Input(Cache),
+    Accesses = "Dr + Dw" from Input(Cache),
     FirstFetchMisses = "I1mr" from Outcome(Cache),
     FirstReadMisses = "D1mr" from Outcome(Cache),
     FirstWriteMisses = "D1mw" from Outcome(Cache),
+    FirstDataMisses = "D1mr + D1mw" from Outcome(Cache),
+    FirstMisses = "I1mr + D1mr + D1mw" from Outcome(Cache),
     LastFetchMisses = "ILmr" from Outcome(Cache),
     LastReadMisses = "DLmr" from Outcome(Cache),
     LastWriteMisses = "DLmw" from Outcome(Cache),
+    LastDataMisses = "DLmr + DLmw" from Outcome(Cache),
+    LastMisses = "ILmr + DLmr + DLmw" from Outcome(Cache),
     Predictions = "Bc" from Input(Branch),
     ConditionalMisses = "Bcm" from Outcome(Branch),
-    IndirectMisses = "Bim" from Outcome(Branch),
+    BranchMisses = "Bcm + Bim" from Outcome(Branch),
 }
 
 impl Tally {
@@ -98,62 +104,62 @@ impl Tally {
     }
 }
 
-/// The tallies whose sum is `event`.
-pub const fn tallies(event: Event) -> Result<&'static [Tally], Refusal> {
-    tallies_for(event, HAS_DECODER)
+/// The tally that counts `event`.
+pub const fn tally(event: Event) -> Result<Tally, Refusal> {
+    tally_for(event, HAS_DECODER)
 }
 
-const fn tallies_for(event: Event, has_decoder: bool) -> Result<&'static [Tally], Refusal> {
-    let tallies = match event {
+const fn tally_for(event: Event, has_decoder: bool) -> Result<Tally, Refusal> {
+    let tally = match event {
         Event::WallTime | Event::CpuTime | Event::PageFaults | Event::ContextSwitches => {
             return Err(Refusal::Distorted);
         }
         Event::Preset(preset) => of_preset(preset, has_decoder),
         Event::Named(name) => of_name(name.trim_ascii(), has_decoder),
-        Event::Allocations | Event::AllocatedBytes => &[],
+        Event::Allocations | Event::AllocatedBytes => None,
     };
-    match tallies {
-        [] => Err(Refusal::NotModelled),
-        [first, ..] if first.is_decoded() && !has_decoder => Err(Refusal::NoDecoder),
-        _ => Ok(tallies),
+    match tally {
+        None => Err(Refusal::NotModelled),
+        Some(tally) if tally.is_decoded() && !has_decoder => Err(Refusal::NoDecoder),
+        Some(tally) => Ok(tally),
     }
 }
 
-const fn of_preset(preset: Preset, has_decoder: bool) -> &'static [Tally] {
+const fn of_preset(preset: Preset, has_decoder: bool) -> Option<Tally> {
     use {Preset::*, Tally::*};
-    match preset {
-        PAPI_TOT_INS => &[Instructions],
-        PAPI_FP_OPS => &[SingleFlops, DoubleFlops],
-        PAPI_SP_OPS => &[SingleFlops],
-        PAPI_DP_OPS => &[DoubleFlops],
-        PAPI_FP_INS => &[Scalar, PackedSingle, PackedDouble],
-        PAPI_VEC_INS => &[PackedSingle, PackedDouble],
-        PAPI_VEC_SP => &[PackedSingle],
-        PAPI_VEC_DP => &[PackedDouble],
-        PAPI_FMA_INS => &[Fused],
-        PAPI_LD_INS if has_decoder => &[Loads],
-        PAPI_SR_INS if has_decoder => &[Stores],
-        PAPI_LST_INS if has_decoder => &[LoadsOrStores],
-        PAPI_BR_CN if has_decoder => &[ConditionalBranches],
-        PAPI_BR_CN => &[Predictions],
-        PAPI_BR_UCN => &[OtherBranches],
-        PAPI_BR_INS => &[ConditionalBranches, OtherBranches],
-        PAPI_BR_MSP => &[ConditionalMisses],
-        PAPI_L1_DCR | PAPI_LD_INS => &[Reads],
-        PAPI_L1_DCW | PAPI_SR_INS => &[Writes],
-        PAPI_L1_DCA | PAPI_LST_INS => &[Reads, Writes],
-        PAPI_L1_LDM | PAPI_L3_DCR => &[FirstReadMisses],
-        PAPI_L1_STM | PAPI_L3_DCW => &[FirstWriteMisses],
-        PAPI_L1_DCM | PAPI_L3_DCA => &[FirstReadMisses, FirstWriteMisses],
-        PAPI_L1_ICM | PAPI_L3_ICA => &[FirstFetchMisses],
-        PAPI_L1_TCM | PAPI_L3_TCA => &[FirstFetchMisses, FirstReadMisses, FirstWriteMisses],
-        PAPI_L3_LDM => &[LastReadMisses],
-        PAPI_L3_STM => &[LastWriteMisses],
-        PAPI_L3_DCM => &[LastReadMisses, LastWriteMisses],
-        PAPI_L3_ICM => &[LastFetchMisses],
-        PAPI_L3_TCM => &[LastFetchMisses, LastReadMisses, LastWriteMisses],
-        _ => &[],
-    }
+    Some(match preset {
+        PAPI_TOT_INS => Instructions,
+        PAPI_FP_OPS => Flops,
+        PAPI_SP_OPS => SingleFlops,
+        PAPI_DP_OPS => DoubleFlops,
+        PAPI_FP_INS => Arithmetic,
+        PAPI_VEC_INS => Packed,
+        PAPI_VEC_SP => PackedSingle,
+        PAPI_VEC_DP => PackedDouble,
+        PAPI_FMA_INS => Fused,
+        PAPI_LD_INS if has_decoder => Loads,
+        PAPI_SR_INS if has_decoder => Stores,
+        PAPI_LST_INS if has_decoder => LoadsOrStores,
+        PAPI_BR_CN if has_decoder => ConditionalBranches,
+        PAPI_BR_CN => Predictions,
+        PAPI_BR_UCN => OtherBranches,
+        PAPI_BR_INS => Branches,
+        PAPI_BR_MSP => ConditionalMisses,
+        PAPI_L1_DCR | PAPI_LD_INS => Reads,
+        PAPI_L1_DCW | PAPI_SR_INS => Writes,
+        PAPI_L1_DCA | PAPI_LST_INS => Accesses,
+        PAPI_L1_LDM | PAPI_L3_DCR => FirstReadMisses,
+        PAPI_L1_STM | PAPI_L3_DCW => FirstWriteMisses,
+        PAPI_L1_DCM | PAPI_L3_DCA => FirstDataMisses,
+        PAPI_L1_ICM | PAPI_L3_ICA => FirstFetchMisses,
+        PAPI_L1_TCM | PAPI_L3_TCA => FirstMisses,
+        PAPI_L3_LDM => LastReadMisses,
+        PAPI_L3_STM => LastWriteMisses,
+        PAPI_L3_DCM => LastDataMisses,
+        PAPI_L3_ICM => LastFetchMisses,
+        PAPI_L3_TCM => LastMisses,
+        _ => return None,
+    })
 }
 
 /// Names of perf's that mean the same as a preset.
@@ -174,10 +180,10 @@ const ALIASES: [(&str, Preset); 14] = [
     ("LLC-store-misses", Preset::PAPI_L3_STM),
 ];
 
-const fn of_name(name: &str, has_decoder: bool) -> &'static [Tally] {
+const fn of_name(name: &str, has_decoder: bool) -> Option<Tally> {
     let name = name.as_bytes();
     if name.eq_ignore_ascii_case(b"branch-misses") {
-        return &[Tally::ConditionalMisses, Tally::IndirectMisses];
+        return Some(Tally::BranchMisses);
     }
     let mut index = 0;
     while index < ALIASES.len() + Preset::ALL.len() {
@@ -190,80 +196,7 @@ const fn of_name(name: &str, has_decoder: bool) -> &'static [Tally] {
         }
         index += 1;
     }
-    &[]
-}
-
-/// A part of Valgrind that slows it several times over, and must be chosen before it starts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Model {
-    /// Two levels of cache.
-    Cache,
-    /// A branch predictor.
-    Branch,
-}
-
-/// Bytes that are in an executable only if one of its scopes needs a [`Model`].
-pub type Mark = Option<&'static [u8; 27]>;
-
-impl Model {
-    /// What the command looks for in an executable. Inlining keeps it out of this crate's code.
-    #[inline]
-    pub const fn mark(self) -> &'static [u8; 27] {
-        match self {
-            Model::Cache => b"\x01hwc asks for cache model\x02\x03",
-            Model::Branch => b"\x01hwc asks for branch model\x02",
-        }
-    }
-}
-
-/// The marks of the models that `events` need, for a scope's static to point to. Call it at
-/// compile time only: a call at run time puts every mark in the executable.
-#[inline]
-pub const fn marks(mut events: &[Event]) -> [Mark; 2] {
-    let mut marks = [None; 2];
-    while let [event, rest @ ..] = events {
-        if let Ok([tally, ..]) = tallies(*event)
-            && let Some(model) = tally.model()
-        {
-            marks[model as usize] = Some(model.mark());
-        }
-        events = rest;
-    }
-    marks
-}
-
-impl fmt::Display for Model {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Model::Cache => "cache",
-            Model::Branch => "branch",
-        })
-    }
-}
-
-/// A modelled cache. It is the same on every machine, so that profiles can be compared; Valgrind's
-/// own guess at the last level is wrong in guests.
-#[derive(Clone, Copy, Debug)]
-pub struct Cache {
-    /// Its size.
-    pub bytes: u32,
-    /// Its associativity.
-    pub ways: u32,
-    /// The size of a line.
-    pub line: u32,
-}
-
-impl Cache {
-    /// Each of the instruction and data caches.
-    pub const FIRST_LEVEL: Cache = Cache { bytes: 32 << 10, ways: 8, line: 64 };
-    /// The shared cache behind them.
-    pub const LAST_LEVEL: Cache = Cache { bytes: 8 << 20, ways: 16, line: 64 };
-}
-
-impl fmt::Display for Cache {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} KiB, {}-way, {}-byte lines", self.bytes >> 10, self.ways, self.line)
-    }
+    None
 }
 
 #[cfg(test)]
@@ -272,22 +205,13 @@ mod tests {
 
     #[test]
     fn without_a_decoder_the_models_count_what_they_can() {
-        let of = |preset| tallies_for(Event::Preset(preset), false);
-        assert_eq!(of(Preset::PAPI_TOT_INS), Ok(&[Tally::Instructions][..]));
-        assert_eq!(of(Preset::PAPI_LD_INS), Ok(&[Tally::Reads][..]));
-        assert_eq!(of(Preset::PAPI_BR_CN), Ok(&[Tally::Predictions][..]));
+        let of = |preset| tally_for(Event::Preset(preset), false);
+        assert_eq!(of(Preset::PAPI_TOT_INS), Ok(Tally::Instructions));
+        assert_eq!(of(Preset::PAPI_LD_INS), Ok(Tally::Reads));
+        assert_eq!(of(Preset::PAPI_BR_CN), Ok(Tally::Predictions));
         assert_eq!(of(Preset::PAPI_FP_OPS), Err(Refusal::NoDecoder));
         assert_eq!(of(Preset::PAPI_BR_INS), Err(Refusal::NoDecoder));
         assert_eq!(of(Preset::PAPI_TOT_CYC), Err(Refusal::NotModelled));
-    }
-
-    #[test]
-    fn only_events_that_need_a_model_leave_its_mark() {
-        let (cache, branch) = (Some(Model::Cache.mark()), Some(Model::Branch.mark()));
-        assert_eq!(marks(&[Event::WallTime, Event::Preset(Preset::PAPI_FP_OPS)]), [None, None]);
-        assert_eq!(marks(&[Event::Named("r01c7"), Event::Named(" papi_l1_dcm ")]), [cache, None]);
-        let both = [Event::Named("Branch-Misses"), Event::Named("cache-misses")];
-        assert_eq!(marks(&both), [cache, branch]);
     }
 
     #[test]
