@@ -65,6 +65,14 @@
 pub use hwc_macros::count_events;
 #[doc(inline)]
 pub use hwc_runtime::event::names as events;
+pub use hwc_runtime::event::{Event, TypedEvent};
+pub use hwc_runtime::profile::{self, Formula, Profile};
+pub use hwc_runtime::record::{
+    Counter, Error, EventSet, Events, Flops, Guard, Ipc, Parent, current, derive, flops, ipc,
+    report, report_at_exit, reset, snapshot,
+};
+pub use hwc_runtime::source::{CountingAllocator, Unavailable};
+pub use hwc_runtime::system::SystemInfo;
 
 /// Measures the rest of the enclosing block, a block, or an async block.
 ///
@@ -109,6 +117,7 @@ pub mod __private {
     pub use hwc_runtime::event::Event;
     pub use hwc_runtime::expansion::{IdleGuard, Output, computed, event, name, sample};
     pub use hwc_runtime::number::number;
+    pub use hwc_runtime::record::{Site, SiteName};
 
     /// Imported into an annotated `mod`.
     pub mod attribute {

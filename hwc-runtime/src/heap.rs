@@ -74,7 +74,44 @@ pub fn leak_str(text: &str) -> &'static str {
     unsafe { std::str::from_utf8_unchecked(leak_slice(text.as_bytes())) }
 }
 
+/// A string on the private heap.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Text(List<u8>);
+
+impl Default for Text {
+    fn default() -> Self {
+        Self(list())
+    }
+}
+
+impl From<&str> for Text {
+    fn from(text: &str) -> Self {
+        Self(collect(text.bytes()))
+    }
+}
+
+impl Text {
+    /// The text.
+    pub fn as_str(&self) -> &str {
+        // SAFETY: only whole `str`s are ever added.
+        unsafe { std::str::from_utf8_unchecked(&self.0) }
+    }
+}
+
+impl std::fmt::Write for Text {
+    fn write_str(&mut self, text: &str) -> std::fmt::Result {
+        self.0.extend_from_slice(text.as_bytes());
+        Ok(())
+    }
+}
+
 /// Keeps every other thread out of the heap, so that a fork copies it in a sound state.
 pub fn freeze() -> Guard<'static, Dlmalloc> {
     HEAP.lock()
+}
+
+/// Whether no thread is in the heap.
+#[cfg(windows)]
+pub fn is_free() -> bool {
+    HEAP.try_lock().is_some()
 }

@@ -23,8 +23,13 @@ pub use unavailable::Unavailable;
 
 /// Holds this module's process-wide locks, so that a fork copies what they guard in a sound state.
 /// Take it before the private heap's.
-pub fn freeze() -> impl Sized {
-    registry::freeze()
+pub fn freeze() -> Frozen {
+    Frozen { _registry: registry::freeze() }
+}
+
+/// The locks that [`freeze`] holds.
+pub struct Frozen {
+    _registry: crate::lock::Guard<'static, registry::Registry>,
 }
 
 /// In a forked child, once the [`freeze`] is dropped: lets go of the parent's counters without

@@ -1,0 +1,126 @@
+//! Finds what scopes cost in lanes where the same code always counts the same.
+//!
+//! Each trial runs the real thing under a meter. The ledger takes out what it knows already, so
+//! what the meter reads is what is left to learn.
+
+use std::future::{Future, ready};
+use std::hint::black_box;
+use std::pin::pin;
+use std::task::{Context, Waker};
+
+use super::catalog::{self, PointId, SetId};
+use super::ledger::pieces::PROBE;
+use super::ledger::{Calibration, Extra};
+use super::pause::own_work;
+use super::sampler::Countdown;
+use super::site::{SAMPLED, Site};
+use super::tag::{EXTRA, Key, NAMED, Tag};
+use super::thread;
+use crate::source::{Lane, LaneSet, simulated};
+
+/// The least of these is taken: the first may prepare something, and any may be interrupted.
+const TRIALS: usize = 3;
+/// A run-time name of a usual length.
+const NAME: &str = "calibration";
+
+/// The least count in each lane, by its index.
+type Counts = [Option<i64>; 128];
+
+/// Learns what scopes of `set` cost, if anything would count that, and says whether it did.
+/// The thread must be paused.
+pub fn calibrate(set: SetId) -> bool {
+    let plan = thread::with_locks(|local| {
+        let own = &mut *local.own;
+        let lanes = own.uncalibrated(set)?;
+        let reader = own.readers.get_mut(set.index())?.as_mut()?;
+        reader.calibrated |= lanes;
+        let meter = if reader.lanes.covers(lanes) { set } else { catalog::lock().set(lanes) };
+        let is_first = !own.calibrated.covers(lanes);
+        own.calibrated |= lanes;
+        own.names.insert(probe(SetId::NONE).with(NAMED), NAME, probe(SetId::NONE).with(NAMED));
+        Some((lanes, meter, is_first))
+    });
+    let Some((lanes, meter, is_first)) = plan.flatten() else { return false };
+
+    let site = Site::probe(probe(set));
+    learn(Calibration::Bias(set), lanes, &least(0, || drop(site.enter())), &[Some(0); 128]);
+
+    let meter = Site::probe(probe(meter));
+    let nothing = around(&meter, 0, || ());
+    let cost = |figure, counts: Counts| learn(figure, lanes, &counts, &nothing);
+    cost(Calibration::Scope(set), around(&meter, 0, || drop(site.enter())));
+    if !is_first {
+        return true;
+    }
+
+    let plain = probe(SetId::NONE);
+    let site = Site::probe(plain);
+    cost(Calibration::Scope(SetId::NONE), around(&meter, 0, || drop(site.enter())));
+    let poll = || {
+        let task = site.task(None, 0.0, 0.0).measure(ready(()));
+        _ = black_box(pin!(task).poll(&mut Context::from_waker(Waker::noop())));
+    };
+    cost(Calibration::Extra(Extra::Poll), around(&meter, 0, poll));
+    cost(Calibration::Extra(Extra::Pause), around(&meter, 0, || own_work(|| ())));
+
+    let site = Site::probe(plain.with(EXTRA).longer(2));
+    cost(
+        Calibration::Extra(Extra::Declared),
+        around(&meter, 0, || drop(site.enter_with(None, 0.0, 0.0))),
+    );
+    let site = Site::probe(plain.with(NAMED));
+    let named = || drop(site.enter_with(Some(black_box(NAME)), 0.0, 0.0));
+    cost(Calibration::Extra(Extra::Named), around(&meter, 0, named));
+    let site =
+        Site::probe(plain.with_key(Key::new(PointId::SKIPPED_METER, SetId::NONE)).with(SAMPLED));
+    cost(Calibration::Extra(Extra::Skipped), around(&meter, 1, || drop(site.enter())));
+    true
+}
+
+/// Under the simulator every scope that counts is sampled, so the probes are too.
+fn probe(set: SetId) -> Tag {
+    let tag = Tag::enter(Key::new(PointId::METER, set));
+    if simulated::active() && set != SetId::NONE { tag.with(SAMPLED) } else { tag }
+}
+
+#[inline(always)]
+fn around(meter: &Site, skips: u64, body: impl Fn()) -> Counts {
+    least(skips, || {
+        let _meter = meter.enter();
+        body();
+    })
+}
+
+/// What the last probe to end in `trial` reads, with the sampled probe due to skip `skips` calls.
+#[inline(always)]
+fn least(skips: u64, trial: impl Fn()) -> Counts {
+    let mut least = [None; 128];
+    for _ in 0..TRIALS {
+        thread::with_locks(|local| {
+            *local.own.sampler.countdown(PointId::METER) = Countdown::default();
+            local.own.sampler.countdown(PointId::SKIPPED_METER).skips = skips;
+        });
+        trial();
+        thread::with_locks(|local| {
+            let sum = local.log.drain().consumer.take_meter(PROBE);
+            for (lane, &(count, gap)) in sum.lanes.iter().zip(&sum.counts) {
+                let best: &mut Option<i64> = &mut least[lane.index()];
+                if gap == 0.0 && best.is_none_or(|best| count < best) {
+                    *best = Some(count);
+                }
+            }
+        });
+    }
+    least
+}
+
+fn learn(figure: Calibration, lanes: LaneSet, with: &Counts, without: &Counts) {
+    let left_over = |lane: Lane| Some((lane, with[lane.index()]? - without[lane.index()]?));
+    thread::with_locks(|local| {
+        let ledger = &mut local.log.drain().consumer;
+        lanes
+            .iter()
+            .filter_map(left_over)
+            .for_each(|(lane, count)| ledger.calibrate(figure, lane, count));
+    });
+}

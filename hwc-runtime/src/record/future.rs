@@ -1,0 +1,111 @@
+//! Async scopes, measured poll by poll on whichever thread polls.
+
+use std::future::Future;
+use std::pin::Pin;
+use std::task::{Context, Poll};
+
+use pin_project_lite::pin_project;
+
+use super::guard::Guard;
+use super::ledger::stats::Work;
+use super::tag::{POLL, RESUMED, SKIPPED, Tag, Tail};
+use super::thread;
+
+/// One call of an async scope.
+#[derive(Debug)]
+pub struct Task {
+    /// The record that enters its next poll, or `None` if it is not recorded or has ended.
+    tag: Option<Tag>,
+    work: Work,
+    /// Its id, and how many polls have been recorded under it.
+    call: u64,
+    polls: u64,
+}
+
+impl Task {
+    #[inline(always)]
+    pub(super) fn new(tag: Option<Tag>, work: Work) -> Self {
+        Self { tag: tag.map(|tag| tag.with(POLL)), work, call: 0, polls: 0 }
+    }
+
+    /// Makes `future` this call.
+    #[inline(always)]
+    pub fn measure<F: Future>(self, future: F) -> Measured<F> {
+        Measured { future: Some(future), task: self }
+    }
+
+    #[inline(always)]
+    fn begin_poll(&mut self) -> OnePoll<'_> {
+        let guard = self.tag.map_or(Guard::IDLE, |tag| Guard::begin(tag, self.work));
+        OnePoll { task: self, guard, is_last: true }
+    }
+}
+
+/// Ends a poll when it is dropped, by a panic too.
+struct OnePoll<'a> {
+    task: &'a mut Task,
+    guard: Guard,
+    is_last: bool,
+}
+
+impl Drop for OnePoll<'_> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        let task = &mut *self.task;
+        let recorded = task.tag.filter(|_| self.guard.serial().is_some());
+        if self.is_last {
+            task.tag = None;
+        }
+        let Some(tag) = recorded else { return };
+        if !self.is_last {
+            (task.tag, task.work) = (Some(tag.with(RESUMED)), [0.0; 2]);
+        }
+        // A call of one poll is an ordinary scope, and a skipped one has nothing to add up.
+        if (self.is_last && task.polls == 0) || tag.has(SKIPPED) {
+            return;
+        }
+        if task.polls == 0 {
+            task.call = thread::with(|local| local.own.new_call()).unwrap_or(0);
+        }
+        task.polls += 1;
+        let polls = if self.is_last { task.polls } else { 0 };
+        self.guard.end_with(Tail::Poll { call: task.call, polls });
+    }
+}
+
+pin_project! {
+    /// A future whose polls are one call of a scope.
+    #[derive(Debug)]
+    #[must_use = "futures do nothing unless they are awaited"]
+    pub struct Measured<F> {
+        // `None` only while it is being dropped.
+        #[pin]
+        future: Option<F>,
+        task: Task,
+    }
+
+    impl<F> PinnedDrop for Measured<F> {
+        /// Cancelling a call that has begun is its last poll.
+        fn drop(this: Pin<&mut Self>) {
+            let mut this = this.project();
+            if this.task.tag.is_some_and(|tag| tag.has(RESUMED)) {
+                let _poll = this.task.begin_poll();
+                this.future.set(None);
+            }
+        }
+    }
+}
+
+impl<F: Future> Future for Measured<F> {
+    type Output = F::Output;
+
+    #[inline]
+    fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<F::Output> {
+        let this = self.project();
+        let Some(future) = this.future.as_pin_mut() else { return Poll::Pending };
+        let mut poll = this.task.begin_poll();
+        let result = future.poll(context);
+        poll.is_last = result.is_ready();
+        result
+    }
+}

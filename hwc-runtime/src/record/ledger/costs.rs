@@ -1,0 +1,145 @@
+//! The fixed cost of a scope in lanes where the same code always counts the same, such as
+//! instructions. It is taken out of the scope and of everything around it.
+
+use super::Ledger;
+use crate::heap::{self, List};
+use crate::record::catalog::SetId;
+use crate::record::tag::{EXTRA, NAMED, POLL, SKIPPED};
+use crate::source::{Lane, LaneSet, Layout};
+
+/// How one lane set is read on this thread.
+#[derive(Clone)]
+pub struct Shape {
+    layout: Option<Layout>,
+    pub columns: List<Column>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Column {
+    pub lane: usize,
+    /// What an empty scope reads.
+    pub bias: i64,
+}
+
+impl Default for Shape {
+    fn default() -> Self {
+        Self { layout: None, columns: heap::list() }
+    }
+}
+
+impl Shape {
+    pub fn new(layout: Layout) -> Self {
+        let columns = layout.lanes().iter().map(|lane| Column { lane: lane.index(), bias: 0 });
+        Self { layout: Some(layout), columns: heap::collect(columns) }
+    }
+
+    pub fn lanes(&self) -> LaneSet {
+        self.layout.map_or(LaneSet::EMPTY, |layout| layout.lanes())
+    }
+
+    /// The layout, if some lane was off its counter between these readings.
+    #[inline(always)]
+    pub fn interruption(&self, start: &[u64], end: &[u64]) -> Option<&Layout> {
+        self.layout.as_ref().filter(|layout| layout.interrupted(start, end))
+    }
+}
+
+/// A cost that does not depend on which lanes a scope counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Extra {
+    /// The whole of a call that sampling skips.
+    Skipped,
+    /// The part of a pause for hwc's own work that lies outside its readings.
+    Pause,
+    /// What declaring work adds to a scope.
+    Declared,
+    /// What a run-time name adds.
+    Named,
+    /// What polling a future adds.
+    Poll,
+}
+
+/// One calibrated figure.
+#[derive(Clone, Copy, Debug)]
+pub enum Calibration {
+    /// What an empty scope of this set reads.
+    Bias(SetId),
+    /// What it adds to a scope around it.
+    Scope(SetId),
+    Extra(Extra),
+}
+
+struct LaneCosts {
+    lane: usize,
+    /// By lane set.
+    scopes: List<i64>,
+    extras: [i64; 5],
+}
+
+/// The costs in each lane that has any.
+pub struct Costs(List<LaneCosts>);
+
+impl Default for Costs {
+    fn default() -> Self {
+        Self(heap::list())
+    }
+}
+
+impl Costs {
+    fn of(&mut self, lane: usize) -> &mut LaneCosts {
+        let index = self.0.iter().position(|costs| costs.lane == lane).unwrap_or_else(|| {
+            self.0.push(LaneCosts { lane, scopes: heap::list(), extras: [0; 5] });
+            self.0.len() - 1
+        });
+        &mut self.0[index]
+    }
+}
+
+impl Ledger {
+    /// Corrects a figure by what a trial found that it had left over.
+    pub fn calibrate(&mut self, figure: Calibration, lane: Lane, left_over: i64) {
+        self.flow.add_lane(lane);
+        let costs = self.costs.of(lane.index());
+        match figure {
+            Calibration::Extra(extra) => costs.extras[extra as usize] += left_over,
+            Calibration::Scope(set) => {
+                costs.scopes.resize(costs.scopes.len().max(set.index() + 1), 0);
+                costs.scopes[set.index()] += left_over;
+            }
+            Calibration::Bias(set) => {
+                let columns = self.shapes[set.index()].columns.iter_mut();
+                columns.filter(|column| column.lane == lane.index()).for_each(|column| {
+                    column.bias += left_over;
+                });
+            }
+        }
+    }
+
+    /// Takes `count` closed scopes out of those that are still open.
+    #[inline(always)]
+    pub(super) fn charge(&mut self, flags: u64, set: SetId, count: usize) {
+        if self.flow.is_counting() {
+            self.exclude(count, |costs| {
+                let extra =
+                    |flag, extra| if flags & flag == 0 { 0 } else { costs.extras[extra as usize] };
+                let measured = costs.scopes.get(set.index()).copied().unwrap_or(0);
+                let base =
+                    if flags & SKIPPED == 0 { measured } else { extra(SKIPPED, Extra::Skipped) };
+                base + extra(EXTRA, Extra::Declared)
+                    + extra(NAMED, Extra::Named)
+                    + extra(POLL, Extra::Poll)
+            });
+        }
+    }
+
+    pub(super) fn charge_pause(&mut self) {
+        self.exclude(1, |costs| costs.extras[Extra::Pause as usize]);
+    }
+
+    #[inline(never)]
+    fn exclude(&mut self, count: usize, cost: impl Fn(&LaneCosts) -> i64) {
+        for costs in &self.costs.0 {
+            self.flow.lanes[costs.lane].exclude(cost(costs) * count as i64);
+        }
+    }
+}

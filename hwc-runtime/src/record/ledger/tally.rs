@@ -1,0 +1,202 @@
+//! Values per call, counted in buckets while they are still raw.
+//!
+//! The length of a tick is not known until the profile is made, so the histogram proper is built
+//! then. A bucket is the top bits of the value as a float, 1/128 of it wide, which makes counting
+//! a batch a few vector instructions and one increment a value.
+
+use crate::heap::{self, Boxed, List};
+
+/// How many values wait before they are counted. Few calls never need buckets at all.
+pub const BATCH: usize = 64;
+/// All but seven bits of the mantissa.
+const DROPPED_BITS: u32 = 45;
+
+/// Non-negative values.
+#[derive(Clone)]
+pub struct Tally {
+    waiting: List<f64>,
+    buckets: Option<Boxed<Buckets>>,
+}
+
+#[derive(Clone)]
+struct Buckets {
+    min: f64,
+    max: f64,
+    zeros: u64,
+    /// The bucket that `counts` begins with.
+    first: usize,
+    counts: List<u64>,
+}
+
+fn bucket_of(value: f64) -> usize {
+    (value.to_bits() >> DROPPED_BITS) as usize
+}
+
+fn lower_edge(bucket: usize) -> f64 {
+    f64::from_bits((bucket as u64) << DROPPED_BITS)
+}
+
+/// Four at a time and with no care for NaN, so that it compiles to vector instructions.
+#[inline(always)]
+fn extremes(values: &[f64]) -> (f64, f64) {
+    let lesser = |a: f64, b: f64| if a < b { a } else { b };
+    let greater = |a: f64, b: f64| if a > b { a } else { b };
+    let (mut least, mut most) = ([f64::INFINITY; 4], [0.0; 4]);
+    let (fours, rest) = values.as_chunks::<4>();
+    for four in fours {
+        least = std::array::from_fn(|i| lesser(least[i], four[i]));
+        most = std::array::from_fn(|i| greater(most[i], four[i]));
+    }
+    let least = least.iter().chain(rest).copied().fold(f64::INFINITY, lesser);
+    (least, most.iter().chain(rest).copied().fold(0.0, greater))
+}
+
+impl Default for Tally {
+    fn default() -> Self {
+        Self { waiting: heap::list(), buckets: None }
+    }
+}
+
+impl Tally {
+    #[inline(always)]
+    pub fn add(&mut self, value: f64) {
+        if self.waiting.len() == self.waiting.capacity() {
+            self.make_room();
+        }
+        _ = self.waiting.push_within_capacity(value);
+    }
+
+    #[inline(never)]
+    fn make_room(&mut self) {
+        if self.waiting.len() < BATCH {
+            self.waiting.reserve(1);
+        } else {
+            Buckets::of(&mut self.buckets).count(&self.waiting);
+            self.waiting.clear();
+        }
+    }
+
+    pub fn add_all(&mut self, values: &[f64]) {
+        if values.len() < BATCH / 2 {
+            values.iter().for_each(|&value| self.add(value));
+        } else {
+            Buckets::of(&mut self.buckets).count(values);
+        }
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        self.add_all(&other.waiting);
+        let Some(theirs) = &other.buckets else { return };
+        let ours = Buckets::of(&mut self.buckets);
+        (ours.min, ours.max) = (ours.min.min(theirs.min), ours.max.max(theirs.max));
+        ours.zeros += theirs.zeros;
+        if !theirs.counts.is_empty() {
+            ours.cover(theirs.first, theirs.first + theirs.counts.len() - 1);
+            let same_buckets = &mut ours.counts[theirs.first - ours.first..];
+            same_buckets.iter_mut().zip(&theirs.counts).for_each(|(sum, count)| *sum += count);
+        }
+    }
+
+    /// The exact minimum and maximum, if there are any values.
+    pub fn range(&self) -> Option<(f64, f64)> {
+        let (min, max) = extremes(&self.waiting);
+        let counted = self.buckets.as_ref();
+        let range = counted.map_or((min, max), |all| (all.min.min(min), all.max.max(max)));
+        Some(range).filter(|(min, max)| min <= max)
+    }
+
+    /// Values, to within 0.4%, and how often each came. Small `whole` numbers are exact.
+    pub fn samples(&self, whole: bool) -> impl Iterator<Item = (f64, u64)> {
+        let counted = self.buckets.iter().flat_map(move |buckets| {
+            let positive = (buckets.first..).zip(&buckets.counts).map(move |(bucket, &count)| {
+                let (low, high) = (lower_edge(bucket), lower_edge(bucket + 1));
+                (if whole && high - low <= 1.0 { low } else { low.midpoint(high) }, count)
+            });
+            positive.chain([(0.0, buckets.zeros)]).filter(|&(_, count)| count > 0)
+        });
+        self.waiting.iter().map(|&value| (value, 1)).chain(counted)
+    }
+}
+
+impl Buckets {
+    fn of(slot: &mut Option<Boxed<Self>>) -> &mut Self {
+        slot.get_or_insert_with(|| {
+            let counts = heap::list();
+            heap::boxed(Self { min: f64::INFINITY, max: 0.0, zeros: 0, first: 0, counts })
+        })
+    }
+
+    fn count(&mut self, values: &[f64]) {
+        let (mut min, max) = extremes(values);
+        (self.min, self.max) = (self.min.min(min), self.max.max(max));
+        if min == 0.0 {
+            // Zero is a thousand powers of two from the nearest value, too far for `counts`.
+            self.zeros += values.iter().filter(|&&value| value == 0.0).count() as u64;
+            min = values.iter().copied().filter(|&value| value > 0.0).fold(max, f64::min);
+        }
+        if max == 0.0 {
+            return;
+        }
+        self.cover(bucket_of(min), bucket_of(max));
+        let (first, counts) = (self.first, self.counts.as_mut_slice());
+        for &value in values {
+            if let Some(count) = counts.get_mut(bucket_of(value).wrapping_sub(first)) {
+                *count += 1;
+            }
+        }
+    }
+
+    /// Makes `counts` reach from bucket `low` to bucket `high`.
+    fn cover(&mut self, low: usize, high: usize) {
+        if self.counts.is_empty() {
+            self.first = low;
+        } else if low < self.first {
+            let added = self.first - low;
+            self.counts.resize(self.counts.len() + added, 0);
+            self.counts.rotate_right(added);
+            self.first = low;
+        }
+        if high - self.first >= self.counts.len() {
+            self.counts.resize(high - self.first + 1, 0);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    fn value() -> impl Strategy<Value = f64> {
+        (any::<u64>(), 0..=64_u32).prop_map(|(bits, shift)| bits.unbounded_shr(shift) as f64)
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 64, rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn merged_tallies_keep_every_value_within_four_thousandths(
+            single in prop::collection::vec(value(), 1..300),
+            batch in prop::collection::vec(value(), 0..300),
+        ) {
+            let (mut tally, mut other) = (Tally::default(), Tally::default());
+            single.iter().for_each(|&value| tally.add(value));
+            other.add_all(&batch);
+            tally.merge(&other);
+
+            let mut expected = [single, batch].concat();
+            expected.sort_by(f64::total_cmp);
+            let repeated = |(value, count)| std::iter::repeat_n(value, count as usize);
+            let mut kept: Vec<f64> = tally.samples(true).flat_map(repeated).collect();
+            kept.sort_by(f64::total_cmp);
+            prop_assert_eq!(tally.range(), Some((expected[0], expected[expected.len() - 1])));
+            prop_assert_eq!(kept.len(), expected.len());
+            for (kept, expected) in kept.iter().zip(expected) {
+                let allowed = if expected < 256.0 { 0.0 } else { expected / 256.0 };
+                prop_assert!((kept - expected).abs() <= allowed, "{kept} for {expected}");
+            }
+        }
+    }
+}

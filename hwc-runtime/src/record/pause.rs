@@ -1,0 +1,68 @@
+//! hwc's own work, measured and taken out of the scopes around it.
+
+use super::catalog::{PointId, SetId};
+use super::recorder::Local;
+use super::tag::{COUNTED, Key, MAX_WORDS, Serial, Tag, Tail};
+use super::{clock, thread};
+
+/// The most readers that a pause takes readings from.
+const MOST_READERS: usize = 16;
+
+/// Runs `work` as hwc's own, with the thread's log emptied first.
+pub fn own_work<R>(work: impl FnOnce() -> R) -> R {
+    let pause = Pause::begin();
+    let result = work();
+    drop(pause);
+    result
+}
+
+/// A scope of hwc's own for the clock, and one for each reader that an open scope may be using.
+struct Pause {
+    sets: [SetId; MOST_READERS],
+    /// How many of `sets` were entered, or `None` if the thread could record nothing.
+    entered: Option<usize>,
+}
+
+impl Pause {
+    #[inline(never)]
+    fn begin() -> Self {
+        let mut sets = [SetId::NONE; MOST_READERS];
+        let entered = thread::with(|local| Self::enter(local, &mut sets));
+        thread::with_locks(|local| drop(local.log.drain()));
+        Self { sets, entered }
+    }
+
+    #[inline(always)]
+    fn enter(local: &mut Local<'_>, sets: &mut [SetId]) -> usize {
+        let tag = |set| Tag::enter(Key::new(PointId::OWN_WORK, set));
+        std::mem::forget(local.enter_timed(tag(SetId::NONE), [0.0; 2]));
+        let (in_use, mut entered) = (local.own.counters.in_use(), 0);
+        for index in 0..local.own.sets.len() {
+            let set = local.own.sets[index];
+            let Some(&reader) = local.own.reader(set) else { continue };
+            let has_room = entered < sets.len() && local.log.room() >= MAX_WORDS;
+            let is_needed = !reader.lanes.is_empty() && in_use.covers(reader.lanes);
+            if has_room && is_needed && local.own.counters.acquire(reader.id) {
+                std::mem::forget(local.enter_counted(tag(set), reader.id, reader.words, [0.0; 2]));
+                sets[entered] = set;
+                entered += 1;
+            }
+        }
+        entered
+    }
+}
+
+impl Drop for Pause {
+    #[inline(never)]
+    fn drop(&mut self) {
+        let Some(entered) = self.entered else { return };
+        let leave = Tag::leave(Serial::INNERMOST);
+        thread::with(|local| {
+            for &set in self.sets[..entered].iter().rev() {
+                let words = local.own.reader(set).map_or(0, |reader| reader.words);
+                local.leave(leave.with(COUNTED).longer(words), set, clock::now(), Tail::Whole);
+            }
+            local.leave(leave, SetId::NONE, clock::now(), Tail::Whole);
+        });
+    }
+}

@@ -1,0 +1,211 @@
+//! The hot path: what a thread does at the two ends of a scope.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use super::catalog::{self, SetId};
+use super::clock;
+use super::guard::Guard;
+use super::ledger::Ledger;
+use super::ledger::stats::Work;
+use super::log::Writer;
+use super::names::Names;
+use super::sampler::Sampler;
+use super::tag::{COUNTED, EXTRA, PLAIN_WORDS, SKIPPED, Serial, Tag, Tail};
+use crate::heap::{self, List, Map};
+use crate::source::{Counters, LaneSet, ReaderId};
+
+/// What only the thread itself uses.
+pub struct Recorder {
+    pub counters: Counters,
+    /// By lane set.
+    pub readers: List<Option<Reader>>,
+    /// The sets that have readers, those with repeatable lanes first.
+    pub sets: List<SetId>,
+    /// The sets that regions have needed.
+    pub unions: Map<LaneSet, SetId>,
+    /// All the repeatable lanes of those readers.
+    pub repeatable: LaneSet,
+    /// The lanes in which the costs that need no reader are known.
+    pub calibrated: LaneSet,
+    pub sampler: Sampler,
+    pub names: Names,
+    /// The serial of the first entry.
+    origin: Serial,
+    last_call: u64,
+}
+
+/// How the thread reads one lane set.
+#[derive(Clone, Copy)]
+pub struct Reader {
+    pub id: ReaderId,
+    pub words: usize,
+    /// Whether `calibrated` is known to have all of the thread's repeatable lanes.
+    pub is_calibrated: bool,
+    /// The lanes in which the cost of its scopes is known.
+    pub calibrated: LaneSet,
+    pub lanes: LaneSet,
+}
+
+impl Recorder {
+    pub fn new(position: u64) -> Self {
+        static THREADS: AtomicU64 = AtomicU64::new(0);
+        Self {
+            counters: Counters::new(),
+            readers: heap::list(),
+            sets: heap::list(),
+            unions: heap::map(),
+            repeatable: LaneSet::EMPTY,
+            calibrated: LaneSet::EMPTY,
+            sampler: Sampler::new(),
+            names: Names::default(),
+            origin: Serial::at(position),
+            last_call: THREADS.fetch_add(1, Relaxed) << 40,
+        }
+    }
+
+    #[inline(always)]
+    pub fn reader(&self, set: SetId) -> Option<&Reader> {
+        self.readers.get(set.index())?.as_ref()
+    }
+
+    /// An id that no other async call has.
+    #[inline(always)]
+    pub fn new_call(&mut self) -> u64 {
+        self.last_call += 1;
+        self.last_call
+    }
+
+    /// The lanes in which a scope of `set` would add a cost that is not yet known, and all those
+    /// that it would add to.
+    #[cold]
+    pub fn uncalibrated(&mut self, set: SetId) -> Option<LaneSet> {
+        let reader = self.readers.get_mut(set.index())?.as_mut()?;
+        reader.is_calibrated = reader.calibrated.covers(self.repeatable);
+        let watching = (self.counters.in_use() | reader.lanes) & self.repeatable;
+        (!reader.calibrated.covers(watching)).then_some(watching)
+    }
+}
+
+/// A thread's record, in use.
+pub struct Local<'a> {
+    pub log: Writer<'a, Ledger>,
+    pub own: &'a mut Recorder,
+}
+
+impl Local<'_> {
+    /// Begins a scope, unless something must be prepared first.
+    #[inline(always)]
+    pub fn enter(&mut self, tag: Tag, work: Work) -> Option<Guard> {
+        if self.log.is_full() {
+            return None;
+        }
+        if !tag.has(COUNTED) {
+            return Some(self.enter_timed(tag, work));
+        }
+        let set = tag.key().set();
+        let &Reader { id, words, is_calibrated, .. } = self.own.reader(set)?;
+        let ready = is_calibrated || self.own.uncalibrated(set).is_none();
+        (ready && self.own.counters.acquire(id)).then(|| self.enter_counted(tag, id, words, work))
+    }
+
+    #[inline(always)]
+    pub fn enter_timed(&mut self, tag: Tag, work: Work) -> Guard {
+        let leave = Tag::leave(Serial::at(self.log.position())).with(tag.flags() & SKIPPED);
+        let ticks = if tag.has(SKIPPED) { 0 } else { clock::now() };
+        if tag.has(EXTRA) {
+            self.log.append([tag.0, ticks, work[0].to_bits(), work[1].to_bits()]);
+        } else {
+            self.log.append([tag.0, ticks]);
+        }
+        Guard::new(leave, SetId::NONE)
+    }
+
+    /// The counters are read outside the clock, so that the time leaves out their system calls.
+    #[inline(always)]
+    pub fn enter_counted(&mut self, tag: Tag, id: ReaderId, words: usize, work: Work) -> Guard {
+        let leave = Tag::leave(Serial::at(self.log.position())).with(COUNTED).longer(words);
+        let (head, tag) = (tag.head(), tag.longer(words));
+        self.log.append_with(head + words, |record| {
+            let (record, reading) = record.split_at_mut(head);
+            record[0] = tag.0;
+            if let [_, _, flops, bytes] = record {
+                [*flops, *bytes] = work.map(f64::to_bits);
+            }
+            self.own.counters.read(id, reading);
+            record[1] = clock::now();
+        });
+        Guard::new(leave, tag.key().set())
+    }
+
+    /// Ends a scope, and says whether the log is now full.
+    #[inline(always)]
+    pub fn leave(&mut self, tag: Tag, set: SetId, ticks: u64, tail: Tail) -> bool {
+        let (flags, extra) = tail.encode();
+        let tag = if flags == 0 { tag } else { tag.with(flags).longer(2) };
+        if tag.has(COUNTED) {
+            // A guard from before a fork has acquired none of this record's readers.
+            let is_ours = tag.serial() >= self.own.origin || tag.serial() == Serial::INNERMOST;
+            let Some(&Reader { id, words, .. }) = self.own.reader(set).filter(|_| is_ours) else {
+                return false;
+            };
+            let head = if flags == 0 { PLAIN_WORDS } else { PLAIN_WORDS + 2 };
+            self.log.append_with(head + words, |record| {
+                let (record, reading) = record.split_at_mut(head);
+                self.own.counters.read(id, reading);
+                record.copy_from_slice(&[tag.0, ticks, extra[0], extra[1]][..head]);
+            });
+            self.own.counters.release(id);
+        } else if flags == 0 {
+            self.log.append([tag.0, ticks]);
+        } else {
+            self.log.append([tag.0, ticks, extra[0], extra[1]]);
+        }
+        self.log.is_full()
+    }
+
+    /// The thread's reader of `set`, made if need be, and switched on.
+    pub fn activate(&mut self, set: SetId) -> Reader {
+        let known = self.own.reader(set).copied();
+        let reader = known.unwrap_or_else(|| self.add_reader(set));
+        let counters = &mut self.own.counters;
+        if !counters.acquire(reader.id) {
+            counters.activate(reader.id);
+            if !counters.acquire(reader.id) {
+                return reader;
+            }
+        }
+        if known.is_none() && !catalog::lock().read_costs.contains_key(&set) {
+            let mut reading = heap::collect(std::iter::repeat_n(0, reader.words));
+            let cost = clock::cost_of(1, || counters.read(reader.id, &mut reading));
+            catalog::lock().read_costs.insert(set, cost);
+        }
+        counters.release(reader.id);
+        if let Some(cause) = counters.refusal(reader.id) {
+            let refusal = (catalog::lock().lanes(set) - reader.lanes, cause);
+            let refusals = &mut self.log.drain().consumer.refusals;
+            refusals.extend(Some(refusal).filter(|refusal| !refusals.contains(refusal)));
+        }
+        reader
+    }
+
+    fn add_reader(&mut self, set: SetId) -> Reader {
+        let own = &mut *self.own;
+        let wanted = catalog::lock().lanes(set);
+        let id = own.counters.reader(wanted);
+        let layout = own.counters.layout(id);
+        self.log.drain().consumer.add_set(set, layout);
+        self.log.allow_filling();
+
+        let (lanes, words) = (layout.lanes(), layout.words());
+        let reader = Reader { id, words, is_calibrated: false, calibrated: LaneSet::EMPTY, lanes };
+        own.readers.resize(own.readers.len().max(set.index() + 1), None);
+        own.readers[set.index()] = Some(reader);
+        let repeatable: LaneSet = lanes.iter().filter(|lane| lane.repeatable()).collect();
+        own.sets.insert(if repeatable.is_empty() { own.sets.len() } else { 0 }, set);
+        if !own.repeatable.covers(repeatable) {
+            own.repeatable |= repeatable;
+            own.readers.iter_mut().flatten().for_each(|reader| reader.is_calibrated = false);
+        }
+        reader
+    }
+}

@@ -1,0 +1,66 @@
+//! Which calls of a sampled scope are measured.
+
+use super::catalog::PointId;
+use crate::heap::{self, List};
+
+/// Under the simulator, how many calls of a scope a thread measures before it thins them.
+pub const EXACT_CALLS: u64 = 1000;
+/// From then on, a step is this fraction of the calls so far: some 700 of the next ten million
+/// are measured.
+const THINNING: u64 = 64;
+
+/// One thread's countdowns. They depend on nothing but the calls, so every run picks the same.
+pub struct Sampler {
+    /// By point.
+    points: List<Countdown>,
+    random: u64,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Countdown {
+    /// How many calls to skip before the next measured one.
+    pub skips: u64,
+    /// Under the simulator, how many calls there have been.
+    pub calls: u64,
+}
+
+impl Sampler {
+    pub const fn new() -> Self {
+        Self { points: heap::list(), random: 0x9e37_79b9_7f4a_7c15 }
+    }
+
+    /// The countdown of a point, made if need be.
+    pub fn countdown(&mut self, point: PointId) -> &mut Countdown {
+        self.points.resize(self.points.len().max(point.index() + 1), Countdown::default());
+        &mut self.points[point.index()]
+    }
+
+    /// Takes one call off the countdown, unless it is to be measured.
+    #[inline(always)]
+    pub fn skip(&mut self, point: PointId) -> bool {
+        let Some(Countdown { skips: skips @ 1.., .. }) = self.points.get_mut(point.index()) else {
+            return false;
+        };
+        *skips -= 1;
+        true
+    }
+
+    /// Starts the countdown to the call after a measured one, and returns the calls so far. `None`
+    /// if the point has no countdown yet.
+    #[inline(always)]
+    pub fn restart(&mut self, point: PointId, period: u32, thinned: bool) -> Option<u64> {
+        let countdown = self.points.get_mut(point.index())?;
+        let thinning = countdown.calls.saturating_sub(EXACT_CALLS) / THINNING;
+        let mean = u64::from(period).max(thinning);
+        let mut step = 1;
+        if mean > 1 {
+            // Knuth's linear congruential generator, whose high bits are the good ones.
+            self.random = self.random.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+            let spread = mean / 2;
+            step = mean - spread + (self.random >> 31) % (2 * spread + 1);
+        }
+        countdown.skips = step - 1;
+        countdown.calls += if thinned { step } else { 0 };
+        Some(countdown.calls)
+    }
+}

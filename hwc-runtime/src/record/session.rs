@@ -1,0 +1,93 @@
+//! What a program asks of the whole process: a profile, a report, a fresh start, a new column.
+
+use std::io::Write;
+
+use super::pause::own_work;
+use super::registry::{self, Registry};
+use super::snapshot::{INTERRUPTED, interrupted, take};
+use super::thread;
+use crate::profile::{Definition, DefinitionError, Profile};
+use crate::source::{allocator, simulated};
+use crate::{output, report};
+
+/// Runs `work` as hwc's own. Scopes in it, which an allocator may have, are skipped.
+fn as_own_work<R>(work: impl FnOnce() -> R) -> Option<R> {
+    own_work(|| {
+        thread::locking(|_| {
+            registry::begin();
+            allocator::paused(work)
+        })
+    })
+}
+
+fn with_registry(change: impl FnOnce(&mut Registry)) {
+    as_own_work(|| change(&mut registry::lock()));
+}
+
+/// What all threads have recorded so far, with open scopes up to now.
+pub fn snapshot() -> Profile {
+    as_own_work(take).unwrap_or_else(interrupted)
+}
+
+/// Prints the table of what all threads have recorded so far, to standard error.
+pub fn report() {
+    as_own_work(|| report::print(&take())).unwrap_or_else(|| report::print(&interrupted()));
+}
+
+/// Prints the table once when the process ends, by `process::exit` too.
+pub fn report_at_exit() {
+    with_registry(|registry| registry.reports_at_exit = true);
+}
+
+/// Forgets what all threads have recorded. Open scopes go on from now.
+pub fn reset() {
+    with_registry(Registry::reset);
+}
+
+/// Adds a column to every report and profile, or replaces the one of that name.
+///
+/// ```
+/// # use hwc_runtime::record as hwc;
+/// hwc::derive("CPI", "PAPI_TOT_CYC / PAPI_TOT_INS")?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub fn derive(name: &str, formula: &str) -> Result<(), DefinitionError> {
+    own_work(|| allocator::paused(|| Definition::new(name, formula).map(drop)))?;
+    with_registry(|registry| {
+        registry.formulas.retain(|(known, _)| known.as_str() != name);
+        registry.formulas.push((name.into(), formula.into()));
+    });
+    Ok(())
+}
+
+/// Writes the file that `HWC_OUTPUT` asks for, and prints the table if it was asked for or if the
+/// run would otherwise be lost.
+pub(super) fn at_exit() {
+    let finish = || {
+        let (reports, is_forked) = {
+            let registry = registry::lock();
+            // `hwc simulate` prints the table itself.
+            (registry.reports_at_exit && !simulated::active(), registry.is_forked)
+        };
+        let pattern = std::env::var_os("HWC_OUTPUT").filter(|pattern| !pattern.is_empty());
+        if pattern.is_none() && !reports {
+            return;
+        }
+        let profile = take();
+        if is_forked && profile.categories.is_empty() {
+            return;
+        }
+        let failure =
+            pattern.and_then(|pattern| output::write(&profile, &pattern, is_forked).err());
+        if reports || failure.is_some() {
+            report::print(&profile);
+        }
+        if let Some(failure) = failure {
+            _ = writeln!(std::io::stderr(), "hwc: {failure}");
+        }
+    };
+    // A panic must not unwind into the C library, nor change the program's exit status.
+    if let Ok(None) = std::panic::catch_unwind(|| as_own_work(finish)) {
+        _ = writeln!(std::io::stderr(), "hwc: {}", INTERRUPTED);
+    }
+}
