@@ -10,6 +10,8 @@ pub const EXIT_TROUBLE: u8 = 2;
 /// Printed after `hwc: `. A verb with failures of its own adds one transparent variant.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
+    #[error(transparent)]
+    Simulate(#[from] crate::simulate::Failure),
     #[error("cannot write {}: {cause}", path.display())]
     Write { path: PathBuf, cause: io::Error },
 }

@@ -1,6 +1,7 @@
 //! The `hwc` command.
 
 mod error;
+mod simulate;
 mod sink;
 
 use std::process::ExitCode;
@@ -19,11 +20,15 @@ struct Cli {
 
 /// Each verb is a module with an `Args`, whose doc comment is its help.
 #[derive(Subcommand)]
-enum Verb {}
+enum Verb {
+    Simulate(simulate::Args),
+}
 
 impl Verb {
     fn run(self) -> Result<ExitCode, Error> {
-        match self {}
+        match self {
+            Self::Simulate(args) => args.run(),
+        }
     }
 }
 
