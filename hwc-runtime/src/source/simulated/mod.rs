@@ -3,6 +3,7 @@
 //! The command runs the program under callgrind. At each read the program has callgrind dump what
 //! this thread ran, and asks the command, which decodes the dump, for the thread's counts so far.
 
+mod background;
 #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"), not(miri)))]
 mod client;
 mod model;
@@ -26,6 +27,7 @@ mod client {
 
 use std::sync::atomic::{AtomicU8, AtomicU64, Ordering::Relaxed};
 
+pub use background::{background, unasked};
 pub(super) use client::read;
 pub use model::{Cache, Mark, Model, marks};
 pub use tally::{Tally, tally};
