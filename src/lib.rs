@@ -72,7 +72,7 @@ pub use hwc_runtime::record::{
     report, report_at_exit, reset, snapshot,
 };
 pub use hwc_runtime::source::{CountingAllocator, Unavailable};
-pub use hwc_runtime::system::SystemInfo;
+pub use hwc_runtime::system::{Cache, CacheKind, SystemInfo};
 
 /// Measures the rest of the enclosing block, a block, or an async block.
 ///

@@ -117,6 +117,16 @@ impl CoreKind {
     }
 }
 
+impl fmt::Display for CoreKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.design(), self.class) {
+            (Some(design), _) => f.write_str(design),
+            (None, CoreClass::Plain) => self.id.fmt(f),
+            (None, class) => write!(f, "{} {}", self.id, class.pmu_name()),
+        }
+    }
+}
+
 /// Everything that the choice of a recipe depends on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Cpu {

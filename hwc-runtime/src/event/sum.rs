@@ -40,7 +40,9 @@ pub(super) fn terms(
     signed_terms(sum).map(move |(sign, text)| {
         let (weight, name) = match text.split_once('*').map(|(a, b)| (a.trim(), b.trim())) {
             None => ("1", text),
-            Some((name, weight)) if parse_weight(weight, cpu).is_ok() => (weight, name),
+            Some((name, weight)) if Term::parse(name, core) != Err(NoRecipe::UnknownName) => {
+                (weight, name)
+            }
             Some(parts) => parts,
         };
         let weight = parse_weight(weight, cpu).map_err(NoRecipe::Custom)?;
