@@ -103,6 +103,7 @@ impl Metric {
             self.reason = other.reason;
         }
         self.status = self.status.max(other.status);
+        self.own_status = self.own_status.max(other.own_status);
         self.total = both(self.total, other.total, Amount::add);
         self.own = both(self.own, other.own, Amount::add);
         absorb_per_call((&mut self.histogram, &mut self.stated), (other.histogram, other.stated));

@@ -95,6 +95,13 @@ impl Row {
         Some(Value { number: rate.mean?, status: rate.status })
     }
 
+    /// Whether some process spent wall time in it on more than one thread.
+    pub fn is_threaded(&self) -> bool {
+        let processes = self.ranks.as_ref().map_or(1, |ranks| ranks.time.count);
+        self.threads.as_ref().is_some_and(|threads| threads.count > processes)
+            && self.metric(WALL_TIME).is_some()
+    }
+
     /// Whether more than a tenth of the wall time is hwc's own clock and counter reads.
     pub fn has_high_overhead(&self) -> bool {
         self.total(WALL_TIME).is_some_and(|time| self.overhead > time.as_u64() / 10)
@@ -110,6 +117,12 @@ impl Metric {
     /// A metric that was not counted.
     pub fn unavailable(reason: impl Into<Arc<str>>) -> Self {
         Self { status: Status::Unavailable, reason: Some(reason.into()), ..Self::default() }
+    }
+
+    /// The self value, with its status.
+    pub fn own_value(&self) -> Option<Value> {
+        let status = self.status.max(self.own_status.unwrap_or_default());
+        (status != Status::Unavailable).then_some(Value { number: self.own?.as_f64(), status })
     }
 
     /// Whether it has a number.

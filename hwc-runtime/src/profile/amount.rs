@@ -40,10 +40,10 @@ impl Amount {
         if other > self { other } else { self }
     }
 
-    fn normalized(self) -> Self {
+    pub(super) fn rounded(self) -> Self {
         match self {
             Self::Whole(_) => self,
-            Self::Real(real) => real.into(),
+            Self::Real(real) => real.round().into(),
         }
     }
 }
@@ -102,7 +102,7 @@ impl fmt::Display for Amount {
 
 impl Serialize for Amount {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match self.normalized() {
+        match *self {
             Self::Whole(count) => serializer.serialize_u64(count),
             Self::Real(real) => serializer.serialize_f64(real),
         }

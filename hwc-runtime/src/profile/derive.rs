@@ -56,6 +56,9 @@ pub enum ColumnError {
     /// It needs a metric that was asked for and could not be counted.
     #[error("`{0}` is unavailable")]
     Unavailable(String),
+    /// It applies, but gives no row a value.
+    #[error("in every scope a term is missing, a divisor is zero or the result is not finite")]
+    NoValue,
 }
 
 enum Input {
@@ -207,10 +210,7 @@ impl Profile {
     /// Computes MFLOP/s and the derived columns of every row, and notes each formula that cannot
     /// be applied. Call it again after any change.
     pub fn finish(&mut self) {
-        let Columns { columns, errors, .. } = Columns::of(self);
-        self.notes.retain(|note| !note.starts_with(NOTE));
-        self.notes
-            .extend(errors.iter().map(|(name, why)| format!("{NOTE}{name} has no value: {why}")));
+        let Columns { columns, mut errors, .. } = Columns::of(self);
         let formulas = self.formulas.clone();
         let is_ours = |name: &str| {
             BUILT_IN.iter().any(|known| known.0 == name) || formulas.iter().any(|f| f.0 == name)
@@ -229,6 +229,15 @@ impl Profile {
                 }
             }
         });
+        for (name, _) in &formulas {
+            let has_value = self.categories.iter().any(|row| row.derived.contains_key(name));
+            if !has_value && errors.iter().all(|error| error.0 != *name) {
+                errors.push((name.clone(), ColumnError::NoValue));
+            }
+        }
+        self.notes.retain(|note| !note.starts_with(NOTE));
+        let note = |(name, why)| format!("{NOTE}{name} has no value: {why}.");
+        self.notes.extend(errors.into_iter().map(note));
     }
 }
 

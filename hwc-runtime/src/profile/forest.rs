@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::mem;
 
-use super::{Profile, Row};
+use super::{Amount, DECLARED_BYTES, DECLARED_FLOPS, Histogram, Profile, Row};
 
 /// Trees under construction. Adding a row costs the same however many there are already.
 #[derive(Debug, Default)]
@@ -46,6 +46,7 @@ impl Profile {
         let mut categories = Forest::default();
         visit(&mut tree, &mut |node| {
             node.drop_implied_cohort();
+            node.round_counts();
             let children = mem::take(&mut node.children);
             // One thread or rank can run a category on several paths, so spreads do not add up.
             categories.add(Row { threads: None, ranks: None, ..node.clone() });
@@ -58,6 +59,18 @@ impl Profile {
     pub fn for_each_row(&mut self, mut change: impl FnMut(&mut Row)) {
         visit(&mut self.categories, &mut change);
         visit(&mut self.tree, &mut change);
+    }
+}
+
+impl Row {
+    /// Scaling and clock ticks give fractions of a count or a nanosecond, which mean nothing.
+    fn round_counts(&mut self) {
+        let is_declared = |name: &str| [DECLARED_FLOPS, DECLARED_BYTES].contains(&name);
+        for (_, metric) in self.metrics.iter_mut().filter(|(name, _)| !is_declared(name)) {
+            metric.total = metric.total.map(Amount::rounded);
+            metric.own = metric.own.map(Amount::rounded);
+            metric.histogram.iter_mut().for_each(Histogram::round);
+        }
     }
 }
 

@@ -41,6 +41,13 @@ pub struct Summary {
     pub max: Option<Amount>,
 }
 
+impl Summary {
+    /// The minimum, p50, p90, p99 and maximum.
+    pub fn points(self) -> [Option<Amount>; 5] {
+        [self.min, self.p50, self.p90, self.p99, self.max]
+    }
+}
+
 impl Histogram {
     /// Takes the exact ends, and values in any order, each with how many calls had it. A value
     /// moves by at most 0.4%, and no further however often the histogram is merged or saved.
@@ -83,12 +90,27 @@ impl Histogram {
         let (min, max) = (self.0.min.as_f64(), self.0.max.as_f64());
         let scale = |value: f64| if min > 0.0 { value.ln() } else { value };
         // Bins that are narrower than buckets would show gaps that are not there.
-        let count = limit.min((index_of(max) - index_of(min)) as usize / 2 + 2).max(1);
+        let count = limit.min((index_of(max) - index_of(min)) as usize + 1).max(1);
         let mut bins = vec![0_u64; count];
-        for (value, calls) in self.buckets() {
-            let place = (scale(value) - scale(min)) / (scale(max) - scale(min)) * count as f64;
-            let bin = &mut bins[(place as usize).min(count - 1)];
-            *bin = bin.saturating_add(calls);
+        for &(index, calls) in &self.0.buckets {
+            // A bucket that straddles an edge is shared, or a smooth shape would look like a comb.
+            let bits = value_of(index).to_bits();
+            let half = 1 << (DROPPED_BITS - 1);
+            let [from, to] = [bits.saturating_sub(half), bits + half].map(|bits| {
+                let value = f64::from_bits(bits).max(min).min(max);
+                (scale(value) - scale(min)) / (scale(max) - scale(min)) * count as f64
+            });
+            let [first, last] = [from, to].map(|place| (place as usize).min(count - 1));
+            let mut given = 0;
+            for (at, bin) in bins.iter_mut().enumerate().take(last + 1).skip(first) {
+                let share = ((at + 1) as f64 - from) / (to - from);
+                let due = if at == last {
+                    calls
+                } else {
+                    calls.min((calls as f64 * share).round() as u64)
+                };
+                *bin = bin.saturating_add(due - std::mem::replace(&mut given, due));
+            }
         }
         bins
     }
@@ -131,6 +153,16 @@ impl Histogram {
         }
     }
 
+    /// Makes every value a whole number. From 128 up, the buckets are so already.
+    pub(super) fn round(&mut self) {
+        let Parts { min, max, buckets } = &mut *self.0;
+        (*min, *max) = (min.rounded(), max.rounded());
+        for (index, _) in buckets.iter_mut().take_while(|bucket| value_of(bucket.0) < 128.0) {
+            *index = index_of(value_of(*index).round());
+        }
+        tidy(buckets);
+    }
+
     /// The file's form: for each bucket, the step from the previous index and then the count.
     pub(super) fn encode(&self) -> Vec<u64> {
         let mut previous = 0;
@@ -158,7 +190,7 @@ impl Histogram {
     }
 
     fn value_at(&self, index: u32) -> Amount {
-        let value = Amount::from(f64::from_bits(u64::from(index) << DROPPED_BITS));
+        let value = Amount::from(value_of(index));
         self.0.max.min(self.0.min.max(value))
     }
 
@@ -193,6 +225,10 @@ fn index_of(value: f64) -> u32 {
     let bits = Amount::from(value).as_f64().to_bits();
     let half = (1 << (DROPPED_BITS - 1)) - 1 + ((bits >> DROPPED_BITS) & 1);
     (((bits + half) >> DROPPED_BITS) as u32).min(LAST_INDEX)
+}
+
+fn value_of(index: u32) -> f64 {
+    f64::from_bits(u64::from(index) << DROPPED_BITS)
 }
 
 /// Sorts buckets and joins equal ones.

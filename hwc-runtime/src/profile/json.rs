@@ -176,8 +176,8 @@ fn diagnose(text: &[u8], error: &serde_json::Error) -> ReadError {
     let inconsistent = || ReadError::Inconsistent(error.to_string());
     match serde_json::from_slice::<Header>(text) {
         Ok(header) => check_format(Some(header.format)).err().unwrap_or_else(inconsistent),
-        Err(error) if error.is_eof() => ReadError::Cut { bytes: text.len() },
-        Err(error) if error.is_data() => foreign("it has no \"format\" number"),
-        Err(error) => ReadError::Foreign(format!("it is not valid JSON: {error}")),
+        Err(skim) if skim.is_eof() || error.is_eof() => ReadError::Cut { bytes: text.len() },
+        Err(skim) if skim.is_data() => foreign("it has no \"format\" number"),
+        Err(skim) => ReadError::Foreign(format!("it is not valid JSON: {skim}")),
     }
 }

@@ -168,6 +168,20 @@ pub enum Status {
     Unavailable,
 }
 
+impl Status {
+    /// Every status, from the strongest to the weakest.
+    pub const ALL: [Self; 8] = [
+        Self::Measured,
+        Self::Simulated,
+        Self::Declared,
+        Self::Approximate,
+        Self::Scaled,
+        Self::Sampled,
+        Self::Partial,
+        Self::Unavailable,
+    ];
+}
+
 impl fmt::Display for Status {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(f)
@@ -187,6 +201,8 @@ pub struct Metric {
     pub total: Option<Amount>,
     /// The sum over all calls, without nested scopes that counted the same metric.
     pub own: Option<Amount>,
+    /// The status of `own` where that is weaker than `status`, as with sampled children.
+    pub own_status: Option<Status>,
     /// The values of single calls.
     pub histogram: Option<Histogram>,
     /// What a file said of single calls, where it had no histogram. See [`Metric::summary`].

@@ -20,6 +20,8 @@ struct Fields<'a> {
     total: Option<Amount>,
     #[serde(rename = "self", skip_serializing_if = "Option::is_none")]
     own: Option<Amount>,
+    #[serde(rename = "self_status", skip_serializing_if = "Option::is_none")]
+    own_status: Option<Status>,
     #[serde(skip_serializing_if = "Option::is_none")]
     mean: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -43,8 +45,8 @@ impl<'a> Fields<'a> {
         Self { status: Status::Unavailable, reason: Some(reason.into()), ..Self::default() }
     }
 
-    fn per_call(summary: Summary, histogram: Option<&Histogram>) -> Self {
-        let Summary { min, p50, p90, p99, max } = summary;
+    fn per_call(points: [Option<Amount>; 5], histogram: Option<&Histogram>) -> Self {
+        let [min, p50, p90, p99, max] = points;
         let histogram = histogram.map(Histogram::encode).unwrap_or_default();
         Self { min, p50, p90, p99, max, histogram, ..Self::default() }
     }
@@ -63,7 +65,7 @@ impl<'a> Fields<'a> {
     }
 
     fn into_metric(self) -> Result<Metric, &'static str> {
-        let Self { status, coverage, total, own, .. } = self;
+        let Self { status, coverage, total, own, own_status, .. } = self;
         let reason = self.reason.as_deref().map(Into::into);
         if status == Status::Unavailable {
             return Ok(Metric { status, reason, ..Metric::default() });
@@ -75,7 +77,7 @@ impl<'a> Fields<'a> {
             return Err("a coverage is not between 0 and 1");
         }
         let (histogram, stated) = self.to_per_call()?;
-        Ok(Metric { status, reason, coverage, total, own, histogram, stated })
+        Ok(Metric { status, reason, coverage, total, own, own_status, histogram, stated })
     }
 }
 
@@ -86,10 +88,19 @@ impl Serialize for Metric {
             return Fields::unavailable(reason.unwrap_or("not counted")).serialize(serializer);
         }
         let Self { status, total, own, .. } = *self;
+        let own_status = self.own_status.filter(|&weaker| weaker > status);
         let coverage = self.coverage.map(|share| share.clamp(0.0, 1.0));
-        let per_call = Fields::per_call(self.summary(), self.histogram.as_ref());
-        Fields { status, reason: reason.map(Cow::from), coverage, total, own, ..per_call }
-            .serialize(serializer)
+        let per_call = Fields::per_call(self.summary().points(), self.histogram.as_ref());
+        Fields {
+            status,
+            reason: reason.map(Cow::from),
+            coverage,
+            total,
+            own,
+            own_status,
+            ..per_call
+        }
+        .serialize(serializer)
     }
 }
 
@@ -106,7 +117,8 @@ pub(super) mod rate {
     pub fn serialize<S: Serializer>(rate: &Option<Rate>, serializer: S) -> Result<S::Ok, S::Error> {
         let fields = match rate {
             Some(rate @ Rate { status, mean: Some(mean), .. }) => {
-                let per_call = Fields::per_call(rate.summary(), rate.histogram.as_ref());
+                let floats = rate.summary().points().map(|p| Some(Amount::Real(p?.as_f64())));
+                let per_call = Fields::per_call(floats, rate.histogram.as_ref());
                 Fields { status: *status, mean: Some(*mean), ..per_call }
             }
             _ => Fields::unavailable("needs flops and wall time"),

@@ -6,7 +6,8 @@ use super::grid::{Cell, Column, Group};
 use super::legend::{OPEN, OVERHEAD};
 use super::{View, units};
 use crate::profile::{
-    Amount, COUNTED_FLOPS, DECLARED_FLOPS, Profile, Row, Status, Summary, Value, WALL_TIME,
+    Amount, COUNTED_FLOPS, DECLARED_BYTES, DECLARED_FLOPS, Profile, Row, Status, Summary, Value,
+    WALL_TIME,
 };
 
 const CYCLES: &str = "PAPI_TOT_CYC";
@@ -14,13 +15,14 @@ const INSTRUCTIONS: &str = "PAPI_TOT_INS";
 const IPC: &str = "IPC";
 
 /// What a metric is called at the head of a column.
-pub(super) fn title(metric: &str) -> &str {
+pub fn title(metric: &str) -> &str {
     match metric {
         WALL_TIME => "Time",
         CYCLES => "Cycles",
         INSTRUCTIONS => "Instructions",
         COUNTED_FLOPS => "FP ops",
-        DECLARED_FLOPS => "Declared",
+        DECLARED_FLOPS => "Decl. flops",
+        DECLARED_BYTES => "Decl. bytes",
         other => other,
     }
 }
@@ -41,7 +43,7 @@ pub(super) fn of(profile: &Profile, rows: &[Option<&Row>], primary: &str, view: 
         column(title(name), &|row| {
             let cell = amount(row, name, row.total(name))?;
             let flagged = name == WALL_TIME && row.has_high_overhead();
-            Some(Cell { flag: if flagged { OVERHEAD } else { "" }, ..cell })
+            Some(Cell { flag: if flagged { OVERHEAD.0 } else { "" }, ..cell })
         })
     };
     let further = |name: &str| total(name).filter(|_| name != primary);
@@ -53,7 +55,7 @@ pub(super) fn of(profile: &Profile, rows: &[Option<&Row>], primary: &str, view: 
         Column::new(title, cells.map(|(&row, &summary)| amount(row?, primary, pick(summary?))))
     };
     let own = column("Self", &|row| match view {
-        View::Flat => amount(row, primary, row.own(primary)),
+        View::Flat => Some(Cell::of(row.metric(primary)?.own_value()?, units::of_metric(primary))),
         View::Tree => own_share(row, primary),
     });
     let rate = column("MFLOP/s", &|row| Some(Cell::of(row.rate()?, units::number)));
@@ -90,13 +92,14 @@ fn calls(row: &Row) -> Option<Cell> {
         ..100_000_000 => units::grouped(row.calls),
         _ => units::count(row.calls as f64),
     };
-    Some(Cell { text, status: Status::Measured, flag: if row.open > 0 { OPEN } else { "" } })
+    Some(Cell { text, status: Status::Measured, flag: if row.open > 0 { OPEN.0 } else { "" } })
 }
 
 fn own_share(row: &Row, metric: &str) -> Option<Cell> {
     let total = row.value(metric).filter(|total| total.number > 0.0)?;
-    let share = row.own(metric)?.as_f64() / total.number;
+    let own = row.metric(metric)?.own_value()?;
+    let share = own.number / total.number;
     // A recursive scope's self value sums over levels that its total here need not cover.
     let text = if share > 9.99 { ">999%".to_owned() } else { units::percent(share) };
-    Some(Cell::new(text, total.status))
+    Some(Cell::new(text, own.status))
 }

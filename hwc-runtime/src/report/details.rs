@@ -76,13 +76,6 @@ pub(super) fn write_charts(page: &mut Page<'_>, charts: &[(String, Chart<'_>)]) 
     Ok(())
 }
 
-/// Whether some process ran it on more than one thread.
-pub(super) fn is_threaded(row: &Row) -> bool {
-    let processes = row.ranks.as_ref().map_or(1, |ranks| ranks.time.count);
-    row.threads.as_ref().is_some_and(|threads| threads.count > processes)
-        && row.metric(WALL_TIME).is_some()
-}
-
 pub(super) fn over_threads(rows: &[&Row]) -> Vec<Group> {
     vec![spread_columns("Threads", rows, |row| row.threads.as_ref())]
 }

@@ -7,8 +7,13 @@ use super::text::{DIM, Page};
 use super::units;
 use crate::profile::{Row, Status};
 
-pub(super) const OPEN: &str = "+";
-pub(super) const OVERHEAD: &str = "!";
+/// The mark on the calls of a row with open calls, and its meaning.
+pub const OPEN: (&str, &str) = ("+", "open: a call had not ended, and counts with its time so far");
+/// The mark on the time of a row with high overhead, and its meaning.
+pub const OVERHEAD: (&str, &str) = (
+    "!",
+    "overhead: over a tenth of this time is hwc's own; measure a larger scope, or use `sample = N`",
+);
 /// How many metrics' reasons and coverages one status lists.
 const MAX_DETAILS: usize = 8;
 
@@ -94,12 +99,10 @@ impl<'a> Legend<'a> {
             entry(mark(status), &text)?;
         }
         if self.open > 0 {
-            entry(OPEN, "open: a call had not ended, and counts with its time so far")?;
+            entry(OPEN.0, OPEN.1)?;
         }
         if self.overhead {
-            let text = "overhead: over a tenth of this time is hwc's own reads; measure a larger \
-                        scope, or use `sample = N`";
-            entry(OVERHEAD, text)?;
+            entry(OVERHEAD.0, OVERHEAD.1)?;
         }
         Ok(())
     }
@@ -107,10 +110,8 @@ impl<'a> Legend<'a> {
 
 impl fmt::Display for Detail<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        // Rounded down, since what is not whole must not read as 100%.
-        let percent = |share: f64| units::percent(share.min(0.99));
         let coverage =
-            self.least_coverage.map(|share| format!("least coverage {}", percent(share)));
+            self.least_coverage.map(|share| format!("least coverage {}", units::coverage(share)));
         let reasons = self.reasons.iter().copied().take(MAX_DETAILS);
         Vec::from_iter(coverage.as_deref().into_iter().chain(reasons)).join("; ").fmt(f)
     }

@@ -12,7 +12,8 @@ pub mod units;
 
 use std::io::{self, IsTerminal, Write};
 
-pub use legend::{mark, meaning};
+pub use columns::title;
+pub use legend::{OPEN, OVERHEAD, mark, meaning};
 pub use names::ShortNames;
 pub use select::{Sort, View, primary_metric};
 pub use table::{Table, headline};

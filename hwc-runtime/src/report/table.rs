@@ -107,8 +107,7 @@ impl fmt::Display for Profile {
 /// The facts that head a report: the CPU, its cores, memory, page size, ranks and elapsed time.
 pub fn headline(profile: &Profile) -> Vec<String> {
     let (system, run) = (&profile.system, &profile.run);
-    let size = |bytes: u64| units::bytes(bytes as f64).replace(".00 ", " ").replace(".0 ", " ");
-    let (total, free) = (size(system.total_memory), size(system.free_memory));
+    let (total, free) = (units::size(system.total_memory), units::size(system.free_memory));
     let unit = total.find(' ').map_or("", |at| &total[at..]);
     let memory = format!("{total} ({} free)", free.strip_suffix(unit).unwrap_or(&free));
     let ranked = profile.processes.iter().all(|process| process.id.rank.is_some());
@@ -120,7 +119,7 @@ pub fn headline(profile: &Profile) -> Vec<String> {
         Some(system.cpu_name.clone()).filter(|name| !name.is_empty()),
         system.cores.map(|cores| format!("{cores} core{}", if cores == 1 { "" } else { "s" })),
         (system.total_memory > 0).then_some(memory),
-        (system.page_size > 0).then(|| format!("{} pages", size(system.page_size))),
+        (system.page_size > 0).then(|| format!("{} pages", units::size(system.page_size))),
         processes,
         (run.elapsed > 0).then(|| units::time(run.elapsed as f64)),
     ];
@@ -142,7 +141,7 @@ impl<'a> Report<'a> {
         self.write_rows()?;
         self.write_charts()?;
         self.write_spread("Over ranks", |row| row.ranks.is_some(), details::over_ranks)?;
-        self.write_spread("Over threads", details::is_threaded, details::over_threads)?;
+        self.write_spread("Over threads", Row::is_threaded, details::over_threads)?;
         self.write_footer()
     }
 

@@ -25,6 +25,11 @@ pub fn bytes(value: f64) -> String {
     }
 }
 
+/// The size of a part of the machine: as [`bytes`], but `4 KiB` rather than `4.00 KiB`.
+pub fn size(value: u64) -> String {
+    bytes(value as f64).replace(".00 ", " ").replace(".0 ", " ")
+}
+
 /// A rate or ratio, such as `2.31` or `4,096`. What is not zero never reads as zero.
 pub fn number(value: f64) -> String {
     let sign = if value < 0.0 { "-" } else { "" };
@@ -41,6 +46,11 @@ pub fn number(value: f64) -> String {
 /// A share of 1 in percent. It reads as 0% only if it is nothing.
 pub fn percent(share: f64) -> String {
     if share > 0.0 && share <= 0.005 { "<1%".to_owned() } else { format!("{:.0}%", share * 100.0) }
+}
+
+/// The share that was counted. What is not all never reads as 100%.
+pub fn coverage(share: f64) -> String {
+    percent(if share < 1.0 { share.min(0.99) } else { share })
 }
 
 /// A whole number with commas, such as `2,000`.

@@ -1,0 +1,173 @@
+use hwc_runtime::profile::{
+    COUNTED_FLOPS, DECLARED_FLOPS, Histogram, MAX_DEPTH, Merger, Metric, Profile, ReadError,
+    Status, WALL_TIME,
+};
+use serde_json::{Value, json};
+
+use crate::build::*;
+
+fn sample() -> Profile {
+    let fft = scope("FFT", &[100, 200, 700])
+        .with(DECLARED_FLOPS, Status::Declared, 5000)
+        .set(COUNTED_FLOPS, Metric::unavailable("no PMU"))
+        .counting(CYC, 400)
+        .with(INS, Status::Scaled, 1000)
+        .rates(&[2000, 8000, 16000]);
+    let mut mixed = scope("<\"é\n>", &[7]).counting(CYC, u64::MAX).counting(INS, 3);
+    mixed.absorb(scope("", &[11]));
+    with_formulas(profile([scope("solve", &[3000]).over([fft, mixed])]), "third=calls/9")
+}
+
+fn read(value: &Value) -> Result<Profile, ReadError> {
+    Profile::from_json(value.to_string().as_bytes())
+}
+
+/// The keys that every profile has, and no others.
+fn fixed_keys() -> Value {
+    json!({
+        "format": 1,
+        "system": {"cpu_name": "x", "page_size": 4096, "total_memory": 2, "free_memory": 1},
+        "categories": [{
+            "name": "FFT", "calls": 4, "open": 0,
+            "metrics": {
+                "WALL_TIME": {"status": "measured", "total": 100, "self": 90,
+                              "min": 10, "p50": 20, "p90": 30, "p99": 40, "max": 40},
+                "PAPI_FP_OPS": {"status": "unavailable", "reason": "no PMU"},
+                "DECLARED_FLOPS": {"status": "declared", "total": 500}},
+            "mflops": {"status": "declared", "mean": 5000.0, "p50": 4000.5, "p99": 9000.0},
+            "derived": {"own": 1.5}}],
+        "tree": [{"name": "FFT", "calls": 4,
+                  "metrics": {"WALL_TIME": {"total": 100, "self": 90}}, "children": []}],
+        "notes": ["a note"]
+    })
+}
+
+#[test]
+fn the_fixed_keys_hold_the_right_values() {
+    let mut file: Value = serde_json::from_str(&sample().to_json()).unwrap();
+    assert_eq!((&file["format"], &file["system"]["page_size"]), (&json!(1), &json!(4096)));
+    assert_eq!(file["tree"][0]["children"][0]["children"], json!([]));
+    assert_eq!(file["tree"][0]["metrics"]["WALL_TIME"]["self"], json!(1982));
+    assert_eq!(file["categories"][0]["mflops"]["status"], "unavailable");
+    let fft = &mut file["categories"][1];
+    fft["metrics"]["WALL_TIME"].as_object_mut().unwrap().remove("histogram").unwrap();
+    let time = json!({"status": "measured", "total": 1000, "self": 1000,
+                      "min": 100, "p50": 200, "p90": 700, "p99": 700, "max": 700});
+    assert_eq!(fft["metrics"]["WALL_TIME"], time);
+    assert_eq!(fft["metrics"]["PAPI_FP_OPS"], json!({"status": "unavailable", "reason": "no PMU"}));
+    assert_eq!((&fft["calls"], &fft["open"]), (&json!(3), &json!(0)));
+    assert_eq!((&fft["mflops"]["mean"], &fft["mflops"]["p50"]), (&json!(5000.0), &json!(8000.0)));
+    assert_eq!(fft["derived"], json!({"IPC": 2.5, "third": 1.0 / 3.0}));
+    assert_eq!(fft["derived_status"], json!({"IPC": "scaled"}));
+}
+
+#[test]
+fn times_are_integers_though_ticks_are_not() {
+    let histogram = Some(Histogram::new(2.4, 90.6, [(2.4, 1), (23.4, 5), (90.6, 1)]));
+    let fractional = Metric { histogram, ..Metric::new(Status::Measured, 210.4, 210.4) };
+    let row =
+        scope("a", &[0; 7]).set(WALL_TIME, fractional.clone()).set(DECLARED_FLOPS, fractional);
+    let file: Value = serde_json::from_str(&profile([row]).to_json()).unwrap();
+    let metrics = &file["categories"][0]["metrics"];
+    let times = ["total", "self", "min", "p50", "max"].map(|key| metrics[WALL_TIME][key].as_u64());
+    assert_eq!(times, [210, 210, 2, 23, 91].map(Some));
+    assert_eq!(metrics[DECLARED_FLOPS]["min"], json!(2.4));
+}
+
+#[test]
+fn a_profile_reopens_as_it_was() {
+    assert_eq!(Profile::from_json(sample().to_json().as_bytes()), Ok(sample()));
+}
+
+#[test]
+fn an_editor_may_add_a_bom_crlf_and_keys() {
+    let mut file: Value = serde_json::from_str(&sample().to_json()).unwrap();
+    for path in ["", "/system", "/categories/0", "/categories/0/metrics/WALL_TIME", "/tree/0"] {
+        file.pointer_mut(path).unwrap()["later"] = json!({"a": [1, null]});
+    }
+    let text = format!("\u{feff}{file:#}\n").replace('\n', "\r\n");
+    assert_eq!(Profile::from_json(text.as_bytes()), Ok(sample()));
+}
+
+#[test]
+fn the_fixed_keys_alone_are_a_profile() {
+    let mut profile = read(&fixed_keys()).unwrap();
+    profile.finish();
+    let fft = profile.category("FFT").unwrap();
+    assert_eq!(fft.metrics[WALL_TIME].summary().p90, Some(30.into()));
+    assert_eq!(fft.mflops.as_ref().unwrap().summary().p50, Some(4000.5.into()));
+    assert_eq!((fft.rate().unwrap().number, fft.derived["own"]), (5000.0, 1.5));
+    assert_eq!(Profile::from_json(profile.to_json().as_bytes()), Ok(profile));
+}
+
+#[test]
+fn percentiles_without_histograms_are_not_merged() {
+    let mut merger = Merger::new();
+    merger.add(read(&fixed_keys()).unwrap());
+    merger.add(profile([scope("FFT", &[5])]));
+    merger.add(profile([scope("FFT", &[70])]));
+    let summary = merger.finish().categories[0].metrics[WALL_TIME].summary();
+    assert_eq!((summary.min, summary.p50, summary.max), (Some(5.into()), None, Some(70.into())));
+}
+
+#[test]
+fn the_deepest_tree_reopens_and_a_deeper_one_is_refused() {
+    let deepest = profile([chain(MAX_DEPTH)]);
+    assert!(Profile::from_json(deepest.to_json().as_bytes()) == Ok(deepest));
+    for depth in [MAX_DEPTH + 1, 20_000] {
+        let node = r#"[{"name":"a","calls":1,"metrics":{},"children":"#;
+        let tree = format!("{}[]{}", node.repeat(depth), "}]".repeat(depth));
+        let text = format!(r#"{{"format":1,"tree":{tree}}}"#);
+        let error = Profile::from_json(text.as_bytes()).unwrap_err();
+        assert!(error.to_string().contains("deeper than 200"), "{error}");
+    }
+}
+
+#[test]
+fn a_file_cut_anywhere_is_called_cut() {
+    let text =
+        profile([scope("é\n", &[1, 30]).with(DECLARED_FLOPS, Status::Declared, 7)]).to_json();
+    for bytes in 1..text.trim_end().len() {
+        assert_eq!(Profile::from_json(&text.as_bytes()[..bytes]), Err(ReadError::Cut { bytes }));
+    }
+}
+
+#[test]
+fn other_files_are_told_apart() {
+    let error = |text: &[u8]| Profile::from_json(text).unwrap_err();
+    for text in ["", " \r\n", "\u{feff}"] {
+        assert_eq!(error(text.as_bytes()), ReadError::Empty);
+    }
+    let foreign: [&[u8]; 6] =
+        [b"\x7fELF", b"[1]", b"{}", br#"{"format":"csv"}"#, b"{a:1}", b"\xff\xfe{\0"];
+    for text in foreign {
+        assert!(matches!(error(text), ReadError::Foreign(_)), "{text:?}");
+    }
+    assert_eq!(error(br#"{"categories":7,"format":2}"#), ReadError::Newer { format: 2 });
+    let mut readable = fixed_keys();
+    readable["format"] = json!(3);
+    assert_eq!(read(&readable), Err(ReadError::Newer { format: 3 }));
+}
+
+#[test]
+fn contradictions_are_named() {
+    let (row, time) = ("/categories/0", "/categories/0/metrics/WALL_TIME");
+    let twice = json!([fixed_keys()["categories"][0], fixed_keys()["categories"][0]]);
+    for (path, key, value, cause) in [
+        (row, "open", json!(5), "more open calls"),
+        (row, "calls", json!("4"), "invalid type"),
+        (time, "total", json!(-1), "negative"),
+        (time, "total", Value::Null, "no total"),
+        (time, "status", json!("guessed"), "unknown variant"),
+        (time, "coverage", json!(1.5), "coverage"),
+        (time, "p50", json!(41), "out of order"),
+        (time, "histogram", json!([1, 2, 3]), "without a count"),
+        (time, "histogram", json!([u64::MAX, 1]), "impossible bucket"),
+        ("", "categories", twice, "occurs twice"),
+    ] {
+        let mut file = fixed_keys();
+        file.pointer_mut(path).unwrap()[key] = value;
+        let error = read(&file).unwrap_err();
+        assert!(matches!(&error, ReadError::Inconsistent(why) if why.contains(cause)), "{error}");
+    }
+}

@@ -1,0 +1,137 @@
+use hwc_runtime::profile::{
+    Amount, COUNTED_FLOPS, DECLARED_BYTES, DECLARED_FLOPS, Metric, Row, Status, Value, WALL_TIME,
+};
+use proptest::prelude::*;
+
+use crate::build::*;
+
+fn category(parts: impl IntoIterator<Item = Row>) -> Row {
+    let mut row = Row::default();
+    parts.into_iter().for_each(|part| row.absorb(part));
+    profile([row]).categories.remove(0)
+}
+
+fn value(number: f64, status: Status) -> Option<Value> {
+    Some(Value { number, status })
+}
+
+#[test]
+fn flops_are_own_then_counted_then_the_childrens() {
+    let declared = || scope("a", &[1000]).with(DECLARED_FLOPS, Status::Declared, 2000);
+    let both = || declared().counting(COUNTED_FLOPS, 3000);
+    assert_eq!(category([both().cohort(true)]).rate(), value(2000.0, Status::Declared));
+    assert_eq!(category([both().cohort(false)]).rate(), value(3000.0, Status::Measured));
+    let uncounted = declared().set(COUNTED_FLOPS, Metric::unavailable("no PMU"));
+    assert_eq!(category([uncounted.cohort(false)]).rate(), value(2000.0, Status::Declared));
+    let mixed = category([both().cohort(true), both().cohort(false)]);
+    assert_eq!(mixed.rate(), value(2500.0, Status::Declared));
+}
+
+#[test]
+fn no_flops_or_no_time_is_no_rate() {
+    assert_eq!(category([scope("a", &[1000])]).mflops, None);
+    assert_eq!(category([scope("a", &[0]).counting(COUNTED_FLOPS, 5)]).mflops, None);
+    let timeless = scope("a", &[9]).set(WALL_TIME, Metric::unavailable("simulated"));
+    assert_eq!(category([timeless.counting(COUNTED_FLOPS, 5)]).mflops, None);
+}
+
+#[test]
+fn a_ratio_uses_only_the_calls_with_both_terms() {
+    let row = category([
+        scope("a", &[10]).counting(CYC, 100).counting(INS, 250).counting(COUNTED_FLOPS, 40),
+        scope("a", &[500, 500]).counting(CYC, 9000),
+        scope("a", &[70]).counting(INS, 7),
+    ]);
+    assert_eq!((row.calls, row.total(CYC)), (4, Some(Amount::Whole(9100))));
+    assert_eq!(row.value("IPC"), value(2.5, Status::Partial));
+    assert_eq!(row.rate(), value(4000.0, Status::Partial));
+    assert_eq!((row.metrics[CYC].coverage, row.metrics[INS].coverage), (Some(0.75), Some(0.5)));
+    assert_eq!(row.metrics[WALL_TIME].status, Status::Measured);
+}
+
+#[test]
+fn terms_that_never_meet_have_no_ratio() {
+    let row = category([scope("a", &[1]).counting(CYC, 100), scope("a", &[1]).counting(INS, 7)]);
+    assert_eq!(row.value("IPC"), None);
+}
+
+#[test]
+fn a_metric_that_some_calls_could_not_count_is_partial_for_that_reason() {
+    let refused = scope("a", &[1, 1, 1]).set(CYC, Metric::unavailable("no descriptors"));
+    let metric = category([refused, scope("a", &[1]).counting(CYC, 8)]).metrics[CYC].clone();
+    assert_eq!((metric.status, metric.coverage), (Status::Partial, Some(0.25)));
+    assert_eq!((metric.total, metric.reason.as_deref()), (Some(8.into()), Some("no descriptors")));
+}
+
+#[test]
+fn an_estimated_self_value_stays_marked() {
+    let estimated =
+        Metric { own_status: Some(Status::Sampled), ..Metric::new(Status::Measured, 9, 4) };
+    let row = category([scope("a", &[1]), scope("a", &[9]).set(WALL_TIME, estimated)]);
+    assert_eq!(row.value(WALL_TIME), value(10.0, Status::Measured));
+    assert_eq!(row.metrics[WALL_TIME].own_value(), value(5.0, Status::Sampled));
+}
+
+#[test]
+fn totals_are_exact_to_64_bits_and_do_not_wrap() {
+    let sum =
+        |a, b| category([a, b].map(|n| scope("a", &[1]).counting(INS, n))).total(INS).unwrap();
+    assert!(matches!(sum(u64::MAX - 2, 1), Amount::Whole(n) if n == u64::MAX - 1));
+    assert_eq!(sum(u64::MAX, u64::MAX).as_f64(), 2_f64.powi(65));
+}
+
+#[test]
+fn built_in_columns_appear_with_their_inputs() {
+    let row = category([scope("a", &[1000])
+        .with(DECLARED_FLOPS, Status::Declared, 2000)
+        .with(DECLARED_BYTES, Status::Declared, 8000)
+        .counting("cache-references", 50)
+        .with("cache-misses", Status::Scaled, 10)]);
+    assert_eq!(row.value("GB/s"), value(8.0, Status::Declared));
+    assert_eq!(row.value("flops/byte"), value(0.25, Status::Declared));
+    assert_eq!(row.value("cache miss ratio"), value(0.2, Status::Scaled));
+    assert_eq!(row.derived.len(), 3);
+}
+
+#[test]
+fn a_category_sums_its_paths() {
+    let parent = |name, time| scope(name, &[100]).over([scope("leaf", &[time])]);
+    let profile = profile([parent("a", 30), parent("b", 50)]);
+    let leaf = profile.category("leaf").unwrap();
+    assert_eq!((leaf.calls, leaf.total(WALL_TIME)), (2, Some(80.into())));
+    assert_eq!(leaf.metrics[WALL_TIME].histogram, Some(histogram(&[30, 50])));
+    assert_eq!(profile.node(&["b", "leaf"]).unwrap().total(WALL_TIME), Some(50.into()));
+    assert_eq!(profile.category("a").unwrap().own(WALL_TIME), Some(70.into()));
+}
+
+#[test]
+fn absorbing_joins_children_by_name() {
+    let mut row = scope("a", &[9]).over([scope("x", &[1]), scope("y", &[2])]);
+    row.absorb(scope("a", &[9]).over([scope("z", &[3]), scope("x", &[4])]));
+    let times: Vec<_> =
+        row.children.iter().map(|c| (&*c.name, c.time().unwrap().as_nanos())).collect();
+    assert_eq!(times, [("x", 5), ("y", 2), ("z", 3)]);
+}
+
+proptest! {
+    #![proptest_config(seeded(128))]
+
+    #[test]
+    fn ipc_is_that_of_the_calls_with_both_however_they_are_grouped(
+        calls in prop::collection::vec(prop::array::uniform2(prop::option::of(1..1000_u64)), 2..12),
+        spelled_out: bool,
+    ) {
+        let row = |&[cycles, instructions]: &[Option<u64>; 2]| {
+            let counts = [(CYC, cycles), (INS, instructions)].into_iter();
+            let counts = counts.filter_map(|(name, count)| Some((name, count?)));
+            let row = counts.fold(scope("a", &[1]), |row, (name, count)| row.counting(name, count));
+            if spelled_out { row.cohort(false) } else { row }
+        };
+        let (a, b) = calls.split_at(calls.len() / 2);
+        let merged = category([b, a].map(|half| category(half.iter().map(row))));
+        let both = calls.iter().filter_map(|call| call[0].zip(call[1]));
+        let sums = both.reduce(|a, b| (a.0 + b.0, a.1 + b.1));
+        let expected = sums.map(|(cycles, instructions)| instructions as f64 / cycles as f64);
+        prop_assert_eq!(merged.derived.get("IPC").copied(), expected);
+    }
+}
