@@ -1,10 +1,11 @@
 //! `#[count_events]`.
 
 use proc_macro2::{Span, TokenStream, TokenTree};
-use quote::{ToTokens, quote};
+use quote::quote;
 use syn::{Error, Result};
 
-use crate::item::{Attribute, Body, Function, Item, Kind, trees, word};
+use crate::fragment::{printed, trees};
+use crate::item::{Attribute, Body, Function, Item, Kind, word};
 use crate::options::Options;
 use crate::site::{Site, hidden};
 use crate::{ENABLED, future};
@@ -82,7 +83,7 @@ fn measure(
     } else if let Some(start) = function.asyncness {
         let mut signature = syn::parse2(header[start..].iter().cloned().collect())?;
         future::measure_async_fn(&site, &mut signature, body);
-        header.splice(start.., signature.into_token_stream());
+        header.splice(start.., printed(&signature));
     } else if !future::measure_returned(&site, body) {
         let (guard, enter) = (hidden("_guard"), site.enter());
         body.prepend(quote!(let #guard = #enter;));
@@ -99,7 +100,7 @@ fn hand_down(options: &Options, kind: &Kind, body: &mut Body) -> Result<()> {
         return Err(Error::new(setting.key.span(), message));
     }
     let (krate, events) = (options.krate(), &options.events);
-    let sample = options.sample.iter().map(|sample| &sample.value);
+    let sample = options.sample.iter().map(|sample| printed(&sample.value));
     let inherited = syn::Ident::new(INHERITED, Span::call_site());
     let inherited = quote! {
         #[#krate::__private::#inherited(#(#events,)* #(sample = #sample,)* crate = #krate)]

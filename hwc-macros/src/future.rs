@@ -6,7 +6,8 @@ use syn::spanned::Spanned;
 use syn::{Attribute, FnArg, Pat, PatIdent, PatType, ReceiverKind, ReturnType, Signature, Type};
 use syn::{Meta, parse_quote};
 
-use crate::item::{Body, is_punct, trees, word};
+use crate::fragment::trees;
+use crate::item::{Body, is_punct, word};
 use crate::site::{Site, hidden};
 
 /// If the body is nothing but an async block, bare or in `Box::pin(..)` as `#[async_trait]` writes
@@ -93,11 +94,12 @@ pub fn measure_async_fn(site: &Site, signature: &mut Signature, body: &mut Body)
     let (start, mentions) = (arguments.start(site), site.mentions());
     let bindings = arguments.bindings;
     // The outer braces are this crate's, of edition 2024, so the temporaries of the body's last
-    // expression drop before the arguments, as they do in an `async fn` of any edition.
+    // expression drop before the arguments, as they do in an `async fn` of any edition. The
+    // inner ones keep clippy from objecting to an async block whose value is a future.
     body.tokens = trees(quote! {
         #tie
         let #task = #start;
-        #task.measure(async move { #bindings #mentions #original }).await
+        #task.measure(async move { #bindings #mentions { #original } }).await
     });
 }
 
@@ -131,8 +133,10 @@ impl Arguments {
             if !needed && variable.ident.to_string().starts_with('_') {
                 variable.ident.set_span(Span::mixed_site().located_at(variable.ident.span()));
             }
+            // Through a call, or clippy would see an unused variable bound to no effect.
             let variable = &variable.ident;
-            self.bindings.extend(quote!(#attributes let #pattern = #variable;));
+            self.bindings
+                .extend(quote!(#attributes let #pattern = ::core::convert::identity(#variable);));
             return;
         }
 

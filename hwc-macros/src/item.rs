@@ -6,6 +6,8 @@
 use proc_macro2::{Delimiter, Group, Ident, Spacing, Span, TokenStream, TokenTree};
 use quote::{ToTokens, TokenStreamExt};
 
+use crate::fragment::trees;
+
 pub struct Item {
     pub attributes: Vec<Attribute>,
     /// From the visibility up to the body, or to the end if there is none.
@@ -164,10 +166,6 @@ impl ToTokens for Body {
         braces.set_span(self.span);
         out.append(braces);
     }
-}
-
-pub fn trees(tokens: TokenStream) -> Vec<TokenTree> {
-    tokens.into_iter().collect()
 }
 
 pub fn word(token: &TokenTree) -> Option<String> {

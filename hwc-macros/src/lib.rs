@@ -6,6 +6,7 @@
 
 mod amount;
 mod attribute;
+mod fragment;
 mod future;
 mod item;
 mod options;

@@ -8,7 +8,8 @@ use syn::token::Brace;
 use syn::{Error, Result, Token};
 
 use crate::ENABLED;
-use crate::item::{Body, trees};
+use crate::fragment::trees;
+use crate::item::Body;
 use crate::options::{Options, Setting, parse_separator, starts_setting};
 use crate::site::{Site, hidden};
 
@@ -42,13 +43,17 @@ fn measured(site: &Site, extent: Extent) -> TokenStream {
             let enter = site.enter();
             quote!(let #guard = #enter;)
         }
-        Extent::Block(block) => {
+        Extent::Block(mut block) => {
+            // Or the braces around a lone expression would be reported as needless.
+            block.prepend(quote!(let () = ();));
             let enter = site.enter();
             let tokens = trees(quote! {
                 let #guard = #enter;
                 #private::computed(#block, #[allow(unreachable_code)] ())
             });
-            Body { span: block.span, inner_attributes: Vec::new(), tokens }.into_token_stream()
+            // The user's edition, for the temporaries, but nothing that a lint could underline.
+            let span = block.span.unwrap().start().into();
+            Body { span, inner_attributes: Vec::new(), tokens }.into_token_stream()
         }
         Extent::Async(block) => {
             let (task, start) = (hidden("task"), site.task());

@@ -1,11 +1,12 @@
 //! The code that starts a measurement: a `static` for the call site, and a call on it.
 
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::{ToTokens, quote, quote_spanned};
+use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Expr, ExprLit, Lit};
 
 use crate::amount::is_untyped_integer;
+use crate::fragment::printed;
 use crate::options::{Event, Options, Setting, ungrouped};
 
 pub struct Site<'a> {
@@ -103,10 +104,9 @@ impl<'a> Site<'a> {
 
     fn sample(&self) -> TokenStream {
         let private = &self.private;
-        match &self.options.sample {
-            Some(Setting { value, .. }) => quote_spanned!(at(value)=> #private::sample(#value)),
-            None => quote!(1),
-        }
+        let Some(Setting { value, .. }) = &self.options.sample else { return quote!(1) };
+        let period = printed(value);
+        quote!(#private::sample(#period))
     }
 
     fn arguments(&self) -> TokenStream {
@@ -121,7 +121,8 @@ impl<'a> Site<'a> {
     fn name_argument(&self) -> TokenStream {
         let private = &self.private;
         let Some(name) = self.run_time_name() else { return quote!(::core::option::Option::None) };
-        let borrowed = quote_spanned!(at(name)=> &(#name));
+        let (span, name) = (name.span(), printed(name));
+        let borrowed = quote_spanned!(span=> &(#name));
         quote!(::core::option::Option::Some(#private::name(#borrowed)))
     }
 
@@ -135,24 +136,16 @@ impl<'a> Site<'a> {
 
     fn amount(&self, amount: Option<&Setting<Expr>>) -> TokenStream {
         let private = &self.private;
-        match amount.map(|amount| &amount.value) {
-            None => quote!(0.0),
-            Some(value) if is_untyped_integer(value) => {
-                quote!(#private::number::<::core::primitive::i128>(#value))
-            }
-            Some(value) => quote!(#private::number(#value)),
-        }
+        let Some(Setting { value, .. }) = amount else { return quote!(0.0) };
+        let wide = is_untyped_integer(value).then(|| quote!(::<::core::primitive::i128>));
+        let value = printed(value);
+        quote!(#private::number #wide(#value))
     }
 }
 
 /// A variable that the user's code cannot see.
 pub fn hidden(name: &str) -> Ident {
     Ident::new(name, Span::mixed_site())
-}
-
-/// A span where errors land on the user's tokens, and lints still know the code for the macro's.
-fn at(tokens: &impl ToTokens) -> Span {
-    Span::call_site().located_at(tokens.span())
 }
 
 /// Whether a name is known at compile time.

@@ -1,0 +1,6 @@
+#[hwc::count_events("")]
+fn work() {}
+
+fn main() {
+    work();
+}

@@ -1,0 +1,6 @@
+#[hwc::count_events]
+struct Solver;
+
+fn main() {
+    let _ = Solver;
+}

@@ -1,0 +1,6 @@
+#[hwc::count_events(42)]
+fn work() {}
+
+fn main() {
+    work();
+}

@@ -1,0 +1,6 @@
+#[hwc::count_events(flops)]
+fn work() {}
+
+fn main() {
+    work();
+}

@@ -1,0 +1,3 @@
+fn main() {
+    hwc::hwc_scope!("work", { 1 }, flops = 2);
+}

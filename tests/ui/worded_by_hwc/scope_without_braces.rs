@@ -1,0 +1,3 @@
+fn main() {
+    hwc::hwc_scope!("work", drop(1));
+}

@@ -1,0 +1,6 @@
+#[hwc::count_events(skip = true)]
+fn work() {}
+
+fn main() {
+    work();
+}

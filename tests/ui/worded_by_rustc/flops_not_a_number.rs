@@ -1,0 +1,6 @@
+#[hwc::count_events(flops = "many")]
+fn work() {}
+
+fn main() {
+    work();
+}

@@ -1,0 +1,6 @@
+#[hwc::count_events(flops = length)]
+async fn work() {}
+
+fn main() {
+    drop(work());
+}
