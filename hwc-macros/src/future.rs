@@ -94,12 +94,14 @@ pub fn measure_async_fn(site: &Site, signature: &mut Signature, body: &mut Body)
     let (start, mentions) = (arguments.start(site), site.mentions());
     let bindings = arguments.bindings;
     // The outer braces are this crate's, of edition 2024, so the temporaries of the body's last
-    // expression drop before the arguments, as they do in an `async fn` of any edition. The
-    // inner ones keep clippy from objecting to an async block whose value is a future.
+    // expression drop before the arguments, as they do in an `async fn` of any edition.
     body.tokens = trees(quote! {
         #tie
         let #task = #start;
-        #task.measure(async move { #bindings #mentions { #original } }).await
+        #task.measure(
+            #[allow(clippy::async_yields_async)]
+            async move { #bindings #mentions #original }
+        ).await
     });
 }
 
