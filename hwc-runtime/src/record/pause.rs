@@ -42,7 +42,8 @@ impl Pause {
             let Some(&reader) = local.own.reader(set) else { continue };
             let has_room = entered < sets.len() && local.log.room() >= MAX_WORDS;
             let is_needed = !reader.lanes.is_empty() && in_use.covers(reader.lanes);
-            if has_room && is_needed && local.own.counters.acquire(reader.id) {
+            if has_room && is_needed {
+                local.own.counters.join(reader.id);
                 std::mem::forget(local.enter_counted(tag(set), reader.id, reader.words, [0.0; 2]));
                 sets[entered] = set;
                 entered += 1;

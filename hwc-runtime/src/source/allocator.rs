@@ -6,7 +6,7 @@ use std::cell::Cell;
 use std::hint::black_box;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::meter::{Counts, Meter, Slots};
+use super::meter::{Counts, Meter};
 use super::{Description, Unavailable};
 use crate::event::Event;
 
@@ -114,13 +114,13 @@ fn is_installed() -> bool {
 pub(super) struct Allocations;
 
 impl Meter for Allocations {
-    fn slots(&self, event: Event) -> Option<Result<Slots, Unavailable>> {
+    fn slot(&self, event: Event) -> Option<Result<usize, Unavailable>> {
         let slot = match event {
             Event::Allocations => 0,
             Event::AllocatedBytes => 1,
             _ => return None,
         };
-        Some(if is_installed() { Ok(1 << slot) } else { Err(Unavailable::NoAllocator) })
+        Some(if is_installed() { Ok(slot) } else { Err(Unavailable::NoAllocator) })
     }
 
     fn fetch(&self, counts: &mut Counts) -> Option<u64> {

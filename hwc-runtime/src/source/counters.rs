@@ -1,8 +1,10 @@
-//! One thread's counters.
+//! One thread's counters: which of them run, for the scopes that are open.
 
-use super::meter::{self, Counts, Meter};
-use super::registry::{self, Origin};
-use super::{LaneSet, Layout, Unavailable};
+use super::meter::Slots;
+use super::perf::ThreadPmu;
+use super::reader::{Desk, Reader};
+use super::registry::{Origin, SOURCES, Sources};
+use super::{Lane, LaneSet, Layout, Unavailable};
 use crate::heap::{self, List, Map};
 
 /// Names a set of lanes that one [`Counters`] reads together.
@@ -17,29 +19,17 @@ impl ReaderId {
     }
 }
 
-struct Reader {
-    layout: Layout,
-    /// How many open scopes have acquired it.
-    users: usize,
-    refusal: Option<Unavailable>,
-    fetches: List<Fetch>,
-}
-
-/// One call to a [`Meter`], and where its slots go in a reading.
-struct Fetch {
-    source: &'static dyn Meter,
-    slots_and_words: List<(usize, usize)>,
-}
-
 /// The counters of the thread that made it, for that thread alone.
 ///
 /// A scope [`acquire`](Self::acquire)s a reader, [`read`](Self::read)s it at both ends, and
-/// [`release`](Self::release)s it.
+/// [`release`](Self::release)s it. Whatever happens to the counters in between, the two readings
+/// can be subtracted.
 pub struct Counters {
     readers: List<Reader>,
     by_lanes: Map<LaneSet, ReaderId>,
-    fetched: Counts,
-    failures: u64,
+    sources: &'static Sources,
+    perf: ThreadPmu,
+    desk: Desk,
 }
 
 impl Default for Counters {
@@ -51,11 +41,17 @@ impl Default for Counters {
 impl Counters {
     /// Opens nothing yet.
     pub fn new() -> Self {
+        Self::of(&SOURCES)
+    }
+
+    pub(super) fn of(sources: &'static Sources) -> Self {
+        let (readers, by_lanes) = (heap::list(), heap::map());
         Counters {
-            readers: heap::list(),
-            by_lanes: heap::map(),
-            fetched: Counts::default(),
-            failures: 0,
+            readers,
+            by_lanes,
+            sources,
+            perf: ThreadPmu::new(&sources.pmu),
+            desk: Desk::new(),
         }
     }
 
@@ -64,12 +60,48 @@ impl Counters {
         if let Some(&id) = self.by_lanes.get(&lanes) {
             return id;
         }
+        let asked = Reader::new(self.sources, lanes);
+        let refusals =
+            [self.admit_perf(asked.perf_lanes), self.admit_papi(lanes, asked.papi_slots)];
+        let refused: LaneSet = refusals.iter().flatten().map(|&(lanes, _)| lanes).collect();
+        let mut reader = Reader::new(self.sources, lanes - refused);
+        reader.refusal = refusals.iter().flatten().map(|&(_, cause)| cause).next();
+
         let id = ReaderId(self.readers.len() as u32);
-        let fetches = fetches(lanes);
-        let layout = Layout::new(lanes, fetches.iter().any(|fetch| fetch.source.is_fallible()));
-        self.readers.push(Reader { layout, users: 0, refusal: None, fetches });
+        self.readers.push(reader);
         self.by_lanes.insert(lanes, id);
+        self.bind_readers();
         id
+    }
+
+    /// Which of these perf lanes the thread cannot have, and why.
+    fn admit_perf(&mut self, lanes: LaneSet) -> Option<(LaneSet, Unavailable)> {
+        let specs = lanes.iter().filter_map(|lane| match self.sources.origin(lane)? {
+            Origin::Perf(spec) => Some((lane, spec)),
+            _ => None,
+        });
+        if let Err(cause) = self.perf.admit(&heap::collect(specs)) {
+            return Some((lanes - self.perf.admitted(), cause));
+        }
+        // Opening them now finds the faults while they can still be told, but must not crowd out
+        // the open scopes for a reader that may never be used.
+        let in_use = self.perf_in_use();
+        let opens_now = !lanes.is_empty() && self.perf.fits(lanes | in_use);
+        opens_now
+            .then(|| self.switch_perf(lanes).err())
+            .flatten()
+            .map(|cause| (lanes - in_use, cause))
+    }
+
+    /// Which of these libpapi lanes do not fit its counters even on their own, and why.
+    fn admit_papi(&mut self, lanes: LaneSet, slots: Slots) -> Option<(LaneSet, Unavailable)> {
+        let in_use = self.papi_in_use();
+        let outcome = self.desk.papi.count(slots, in_use);
+        let left_out = slots & !self.desk.papi.counting();
+        _ = self.desk.papi.count(in_use, 0);
+        let is_left_out = |&lane: &Lane| matches!(self.sources.origin(lane), Some(Origin::Papi { slot, .. }) if left_out >> slot & 1 == 1);
+        let cause = outcome.err().filter(|_| left_out != 0)?;
+        Some((lanes.iter().filter(is_left_out).collect(), cause))
     }
 
     /// The shape of the reader's readings, which never changes.
@@ -78,70 +110,127 @@ impl Counters {
         self.readers[id.index()].layout
     }
 
-    /// Why the reader lacks lanes that were asked for, or why its reads fail.
+    /// Why the reader lacks lanes that were asked for, or else why its reads have failed.
     pub fn refusal(&self, id: ReaderId) -> Option<Unavailable> {
         self.readers[id.index()].refusal
     }
 
-    /// Notes that a scope needs the reader, unless it is not counting: then
+    /// Notes that a scope needs the reader, unless it is not counting as well as it could: then
     /// [`activate`](Self::activate) it and try again.
     #[inline(always)]
     pub fn acquire(&mut self, id: ReaderId) -> bool {
-        self.readers[id.index()].users += 1;
-        true
+        let reader = &mut self.readers[id.index()];
+        if reader.is_ready {
+            reader.users += 1;
+        }
+        reader.is_ready
     }
 
-    /// Makes the reader count, beside those that are acquired.
-    pub fn activate(&mut self, _id: ReaderId) {}
+    /// Acquires a reader whose lanes are all [`in_use`](Self::in_use), as they are counting now.
+    #[inline(always)]
+    pub fn join(&mut self, id: ReaderId) {
+        self.readers[id.index()].users += 1;
+    }
 
-    /// Undoes one [`acquire`](Self::acquire).
+    /// Makes the reader count, beside those that are acquired. Others may stop, to make room.
+    pub fn activate(&mut self, id: ReaderId) {
+        let Reader { perf_lanes, papi_slots, .. } = self.readers[id.index()];
+        let perf = self.switch_perf(perf_lanes);
+        let papi = self.desk.papi.count(self.papi_in_use(), papi_slots);
+        self.bind_readers();
+        let reader = &mut self.readers[id.index()];
+        reader.refusal = reader.refusal.or(perf.and(papi).err());
+        // If it is not counting, its readings say so.
+        reader.is_ready = true;
+    }
+
+    /// Undoes one [`acquire`](Self::acquire) or [`join`](Self::join).
     #[inline(always)]
     pub fn release(&mut self, id: ReaderId) {
-        self.readers[id.index()].users -= 1;
+        let reader = &mut self.readers[id.index()];
+        reader.users -= 1;
+        if reader.is_crowded {
+            self.review_readers();
+        }
+    }
+
+    fn acquired(&self) -> impl Iterator<Item = &Reader> {
+        self.readers.iter().filter(|reader| reader.users > 0)
     }
 
     /// The lanes of the readers that are acquired.
     pub fn in_use(&self) -> LaneSet {
-        let acquired = self.readers.iter().filter(|reader| reader.users > 0);
-        acquired.map(|reader| reader.layout.lanes()).collect()
+        self.acquired().map(|reader| reader.layout.lanes()).collect()
+    }
+
+    fn perf_in_use(&self) -> LaneSet {
+        self.acquired().map(|reader| reader.perf_lanes).collect()
+    }
+
+    fn papi_in_use(&self) -> Slots {
+        self.acquired().fold(0, |all, reader| all | reader.papi_slots)
+    }
+
+    /// Whether counters are taking turns, in which case a read may cost more than usual.
+    pub fn is_crowded(&self) -> bool {
+        self.perf.is_crowded()
     }
 
     /// Takes a reading of an acquired reader into `out`, which is [`Layout::words`] long.
-    #[inline]
+    #[inline(always)]
     pub fn read(&mut self, id: ReaderId, out: &mut [u64]) {
-        let Reader { layout, fetches, .. } = &self.readers[id.index()];
-        out.fill(0);
-        for fetch in fetches.iter() {
-            let gaps = fetch.source.fetch(&mut self.fetched);
-            self.failures += u64::from(gaps.is_none());
-            for &(slot, word) in &fetch.slots_and_words {
-                out[word] = self.fetched[slot];
-                if fetch.source.is_fallible() {
-                    let lost = match gaps {
-                        None => self.failures << 40,
-                        Some(gaps) => gaps * u64::from(fetch.source.suffers_gaps(slot)),
-                    };
-                    out[layout.lost_word(word)] = lost;
-                    out[layout.all_lost_word()] = out[layout.all_lost_word()].wrapping_add(lost);
-                }
-            }
+        let reader = &mut self.readers[id.index()];
+        if let (Some(pair), Some(words)) = (&reader.pair, out.first_chunk_mut())
+            && let Some(reading) = pair.read()
+        {
+            *words = reading;
+        } else {
+            reader.read(&mut self.desk, out);
         }
     }
 
     /// Whether all of the reader's lanes can count at once, beside those that are in use.
     pub fn fits(&mut self, id: ReaderId) -> Result<(), Unavailable> {
-        self.refusal(id).map_or(Ok(()), Err)
+        let Reader { refusal, perf_lanes, papi_slots, .. } = self.readers[id.index()];
+        refusal.map_or(Ok(()), Err)?;
+        if !perf_lanes.is_empty() && !self.perf.fits(perf_lanes | self.perf_in_use()) {
+            return Err(Unavailable::Crowded);
+        }
+        let outcome = self.desk.papi.count(self.papi_in_use(), papi_slots);
+        self.review_readers();
+        outcome
     }
-}
 
-fn fetches(lanes: LaneSet) -> List<Fetch> {
-    let all = meter::ALL.iter().enumerate().map(|(wanted, &source)| {
-        let places =
-            lanes.iter().enumerate().filter_map(|(word, lane)| match registry::origin(lane)? {
-                Origin::Meter { source, slot } if source == wanted => Some((slot, word)),
-                _ => None,
-            });
-        Fetch { source, slots_and_words: heap::collect(places) }
-    });
-    heap::collect(all.filter(|fetch| !fetch.slots_and_words.is_empty()))
+    /// Has `lanes` counted beside those in use. Readers must then be bound anew.
+    fn switch_perf(&mut self, lanes: LaneSet) -> Result<(), Unavailable> {
+        let in_use = self.perf_in_use();
+        if lanes.is_empty() || self.perf.serves(lanes | in_use) {
+            return Ok(());
+        }
+        self.readers.iter_mut().for_each(Reader::unbind);
+        self.perf.regroup(lanes | in_use).inspect_err(|_| {
+            if self.perf.regroup(in_use).is_err() {
+                self.perf.note_gap(in_use);
+            }
+        })
+    }
+
+    fn bind_readers(&mut self) {
+        for reader in self.readers.iter_mut().filter(|reader| reader.needs_binding()) {
+            reader.bind(self.perf.bind(reader.perf_lanes, &reader.layout));
+        }
+        self.review_readers();
+    }
+
+    /// Works out which readers a scope can acquire as things stand.
+    #[cold]
+    fn review_readers(&mut self) {
+        let (in_use, papi_slots) = (self.perf_in_use(), self.desk.papi.counting());
+        for reader in &mut self.readers {
+            let has_perf = !reader.perf_lanes.is_empty();
+            reader.is_crowded = has_perf && self.perf.is_crowded();
+            reader.is_ready = reader.papi_slots & !papi_slots == 0
+                && (!has_perf || self.perf.serves(reader.perf_lanes | in_use));
+        }
+    }
 }

@@ -14,6 +14,10 @@ use super::lane::{LaneSet, MAX_LANES};
 /// The most words in a reading.
 pub const MAX_WORDS: usize = 2 * MAX_LANES + 2;
 
+/// Added to a lane's lost time when it has missed an unknown amount. At 13 days of CPU time, it is
+/// longer than a scope, which therefore has a share of 0.
+pub(super) const GAP: u64 = 1 << 50;
+
 /// The shape of one reader's readings.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Layout {
@@ -29,10 +33,22 @@ impl Layout {
         Layout { lanes, count, words: if timed { 2 * count + 2 } else { count } }
     }
 
-    /// The word that holds the sum of the lost times.
     #[inline(always)]
-    pub(super) const fn all_lost_word(&self) -> usize {
-        self.count
+    pub(super) const fn is_timed(&self) -> bool {
+        self.words > self.count
+    }
+
+    /// Completes a reading that has each lane's lost time.
+    #[inline]
+    pub(super) fn sum_lost_times(&self, reading: &mut [u64]) {
+        if let Some([sum, _enabled, lost @ ..]) = reading.get_mut(self.count..) {
+            *sum = lost.iter().copied().fold(0, u64::wrapping_add);
+        }
+    }
+
+    /// The word that holds the enabled time.
+    pub(super) const fn enabled_word(&self) -> usize {
+        self.count + 1
     }
 
     /// The word that holds the `i`-th lane's lost time.
@@ -55,16 +71,16 @@ impl Layout {
     /// Whether some lane did not count all the way between two readings, or a read failed.
     #[inline(always)]
     pub fn interrupted(&self, start: &[u64], end: &[u64]) -> bool {
-        self.words > self.count && start.get(self.count) != end.get(self.count)
+        self.is_timed() && start.get(self.count) != end.get(self.count)
     }
 
     /// The part of the time between two readings for which the `i`-th lane counted; 0 if unknown.
     pub fn share(&self, start: &[u64], end: &[u64], i: usize) -> f64 {
-        if self.words == self.count {
+        if !self.is_timed() {
             return 1.0;
         }
         let growth = |word: usize| Some(end.get(word)?.wrapping_sub(*start.get(word)?));
-        match (growth(self.lost_word(i)), growth(self.count + 1)) {
+        match (growth(self.lost_word(i)), growth(self.enabled_word())) {
             (Some(0), _) => 1.0,
             (Some(lost), Some(enabled)) if lost < enabled && enabled.cast_signed() > 0 => {
                 (enabled - lost) as f64 / enabled as f64

@@ -9,7 +9,7 @@ use crate::event::Event;
 /// A thread's counts from one source, by slot.
 pub(super) type Counts = [u64; Slots::BITS as usize];
 /// A set of places in [`Counts`], a bit each.
-pub(super) type Slots = u32;
+pub(super) type Slots = u64;
 
 /// Every such source. The first to claim an event counts it, ahead of the hardware.
 pub(super) static ALL: [&dyn Meter; 4] =
@@ -17,8 +17,8 @@ pub(super) static ALL: [&dyn Meter; 4] =
 
 /// Only `describe` may allocate.
 pub(super) trait Meter: Sync {
-    /// The slots whose sum is `event`, or `None` to leave it to other sources.
-    fn slots(&self, event: Event) -> Option<Result<Slots, Unavailable>>;
+    /// The place of `event` in [`Counts`], or `None` to leave it to other sources.
+    fn slot(&self, event: Event) -> Option<Result<usize, Unavailable>>;
 
     /// Fills in the calling thread's counts; called once per scope boundary. Returns how many gaps
     /// the counts have had so far, or `None` if it failed.
@@ -46,8 +46,8 @@ pub(super) trait Meter: Sync {
 struct Simulator;
 
 impl Meter for Simulator {
-    fn slots(&self, event: Event) -> Option<Result<Slots, Unavailable>> {
-        let slot = |tally: Tally| 1 << tally as usize;
+    fn slot(&self, event: Event) -> Option<Result<usize, Unavailable>> {
+        let slot = |tally: Tally| tally as usize;
         simulated::active()
             .then(|| simulated::resolve(event).map(slot).map_err(Unavailable::Simulator))
     }

@@ -4,11 +4,16 @@
 //! lanes whose sum it is, and a thread reads them through its [`Counters`].
 
 pub mod allocator;
+mod backend;
 mod counters;
 mod lane;
 mod layout;
 mod meter;
 mod os;
+#[cfg_attr(not(all(feature = "papi", target_os = "linux")), path = "papi/absent.rs")]
+mod papi;
+mod perf;
+mod reader;
 mod registry;
 pub mod simulated;
 mod unavailable;
@@ -18,20 +23,40 @@ pub use counters::{Counters, ReaderId};
 pub use lane::{Lane, LaneSet};
 pub use layout::{Layout, MAX_WORDS};
 pub use os::{process_cpu_time, thread_cpu_time};
-pub use registry::{Description, describe, resolve};
+pub use perf::SlowReads;
+pub use registry::{Description, Frozen};
 pub use unavailable::Unavailable;
+
+use crate::event::Event;
+use registry::SOURCES;
+
+/// The lanes whose sum is `event`, or why it cannot be counted. `WALL_TIME` needs none.
+pub fn resolve(event: Event) -> Result<LaneSet, Unavailable> {
+    let lanes = SOURCES.resolve(event)?;
+    for lane in lanes.iter() {
+        lane.set_repeatable(SOURCES.origin(lane).is_some_and(|origin| origin.is_repeatable()));
+    }
+    Ok(lanes)
+}
+
+/// How `event` is counted; the method is empty if it is not. For reports: this allocates.
+pub fn describe(event: Event) -> Description {
+    SOURCES.describe(event)
+}
+
+/// Whether hardware counters are read from user space, which needs no system call.
+pub fn user_space_reads() -> Result<(), SlowReads> {
+    SOURCES.pmu.lock().user_space_reads()
+}
 
 /// Holds this module's process-wide locks, so that a fork copies what they guard in a sound state.
 /// Take it before the private heap's.
 pub fn freeze() -> Frozen {
-    Frozen { _registry: registry::freeze() }
-}
-
-/// The locks that [`freeze`] holds.
-pub struct Frozen {
-    _registry: crate::lock::Guard<'static, registry::Registry>,
+    SOURCES.freeze()
 }
 
 /// In a forked child, once the [`freeze`] is dropped: lets go of the parent's counters without
 /// disturbing them. Every [`Counters`] from before the fork must be leaked.
-pub fn forked() {}
+pub fn forked() {
+    SOURCES.pmu.lock().forked();
+}

@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use super::meter::{Counts, Meter, Slots};
+use super::meter::{Counts, Meter};
 use super::{Description, Unavailable};
 use crate::event::Event;
 
@@ -97,9 +97,9 @@ fn usage() -> Option<[u64; 2]> {
 pub(super) struct CpuClock;
 
 impl Meter for CpuClock {
-    fn slots(&self, event: Event) -> Option<Result<Slots, Unavailable>> {
+    fn slot(&self, event: Event) -> Option<Result<usize, Unavailable>> {
         (event == Event::CpuTime)
-            .then(|| thread_cpu_time().map(|_| 1).ok_or(Unavailable::NotPerThread))
+            .then(|| thread_cpu_time().map(|_| 0).ok_or(Unavailable::NotPerThread))
     }
 
     fn fetch(&self, counts: &mut Counts) -> Option<u64> {
@@ -118,13 +118,13 @@ impl Meter for CpuClock {
 pub(super) struct Usage;
 
 impl Meter for Usage {
-    fn slots(&self, event: Event) -> Option<Result<Slots, Unavailable>> {
+    fn slot(&self, event: Event) -> Option<Result<usize, Unavailable>> {
         let slot = match event {
             Event::PageFaults => 0,
             Event::ContextSwitches => 1,
             _ => return None,
         };
-        Some(usage().map(|_| 1 << slot).ok_or(Unavailable::NotPerThread))
+        Some(usage().map(|_| slot).ok_or(Unavailable::NotPerThread))
     }
 
     fn fetch(&self, counts: &mut Counts) -> Option<u64> {

@@ -1,74 +1,146 @@
 //! Which source counts each event, decided once per process.
 
+use super::backend::Backend;
 use super::lane::{Lane, LaneSet, MAX_LANES};
-use super::meter::Slots;
-use super::{Unavailable, meter};
-use crate::event::Event;
+use super::meter;
+use super::perf::{Linux, Pmu, Spec};
+use super::{Unavailable, papi};
+use crate::event::{Event, names};
 use crate::heap::{self, List, Map};
 use crate::lock::{Guard, Lock};
 
-static REGISTRY: Lock<Registry> = Lock::new(Registry { lanes: heap::list(), events: heap::map() });
+/// This process's sources. Tests make others, over a fake kernel.
+pub(super) static SOURCES: Sources = Sources::new(Pmu::new(&Linux, None));
 
 /// Where a lane's count comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Origin {
     /// A slot of one of [`meter::ALL`].
-    Meter { source: usize, slot: usize },
+    Meter {
+        source: usize,
+        slot: usize,
+    },
+    Perf(Spec),
+    Papi {
+        slot: usize,
+        is_repeatable: bool,
+    },
 }
 
-pub(super) struct Registry {
+impl Origin {
+    pub fn is_repeatable(&self) -> bool {
+        match *self {
+            Origin::Meter { source, slot } => meter::ALL[source].is_repeatable(slot),
+            Origin::Papi { is_repeatable, .. } => is_repeatable,
+            Origin::Perf(spec) => spec.is_repeatable(),
+        }
+    }
+}
+
+struct Registry {
     lanes: List<Origin>,
     events: Map<Event, Result<LaneSet, Unavailable>>,
 }
 
-impl Registry {
-    fn lane(&mut self, origin: Origin, repeatable: bool) -> Result<Lane, Unavailable> {
-        if let Some(index) = self.lanes.iter().position(|known| *known == origin) {
-            return Ok(Lane::from_index(index));
+/// The state that all threads share. No code takes one of its locks while holding the other, but
+/// for [`freeze`](Self::freeze).
+pub(super) struct Sources {
+    registry: Lock<Registry>,
+    pub pmu: Lock<Pmu>,
+}
+
+impl Sources {
+    pub const fn new(pmu: Pmu) -> Sources {
+        let registry = Registry { lanes: heap::list(), events: heap::map() };
+        Sources { registry: Lock::new(registry), pmu: Lock::new(pmu) }
+    }
+
+    pub fn resolve(&self, event: Event) -> Result<LaneSet, Unavailable> {
+        if let Some(known) = self.registry.lock().events.get(&event) {
+            return *known;
         }
-        if self.lanes.len() == MAX_LANES {
+        match self.find(event) {
+            Err(cause) if cause.is_passing() => Err(cause),
+            found => *self.registry.lock().events.entry(event).or_insert(found),
+        }
+    }
+
+    fn find(&self, event: Event) -> Result<LaneSet, Unavailable> {
+        for (source, meter) in meter::ALL.iter().enumerate() {
+            if let Some(slot) = meter.slot(event).transpose()? {
+                return self.lane(Origin::Meter { source, slot }).map(LaneSet::from);
+            }
+        }
+        if event == Event::WallTime {
+            return Ok(LaneSet::EMPTY);
+        }
+        match Backend::from_env()? {
+            Backend::Perf => self.perf(event),
+            Backend::Papi => self.papi(event),
+            Backend::Auto => self.perf(event).or_else(|cause| {
+                if !cause.is_missing_recipe() {
+                    return Err(cause);
+                }
+                // libpapi's cause is the better one only for a name that is its own.
+                self.papi(event).map_err(|theirs| match (cause, theirs) {
+                    (Unavailable::UnknownName(_), Unavailable::Papi(_)) => theirs,
+                    _ => cause,
+                })
+            }),
+        }
+    }
+
+    fn papi(&self, event: Event) -> Result<LaneSet, Unavailable> {
+        let is_repeatable = event == names::PAPI_TOT_INS.into();
+        self.lane(Origin::Papi { slot: papi::slot(event)?, is_repeatable }).map(LaneSet::from)
+    }
+
+    fn perf(&self, event: Event) -> Result<LaneSet, Unavailable> {
+        let specs = self.pmu.lock().lanes(event)?;
+        let lanes = specs.iter().map(|&spec| self.lane(Origin::Perf(spec)));
+        let lanes = lanes.collect::<Result<LaneSet, _>>()?;
+        // A set cannot hold the same part of a recipe twice.
+        if lanes.len() == specs.len() { Ok(lanes) } else { Err(Unavailable::Crowded) }
+    }
+
+    /// Events that are counted in the same way share a lane.
+    fn lane(&self, origin: Origin) -> Result<Lane, Unavailable> {
+        let lanes = &mut self.registry.lock().lanes;
+        let index = lanes.iter().position(|known| *known == origin).unwrap_or(lanes.len());
+        if index == MAX_LANES {
             return Err(Unavailable::TooManyEvents);
         }
-        let lane = Lane::from_index(self.lanes.len());
-        lane.set_repeatable(repeatable);
-        self.lanes.push(origin);
-        Ok(lane)
+        if index == lanes.len() {
+            lanes.push(origin);
+        }
+        Ok(Lane::from_index(index))
     }
-}
 
-/// The lanes whose sum is `event`, or why it cannot be counted. `WALL_TIME` needs none.
-pub fn resolve(event: Event) -> Result<LaneSet, Unavailable> {
-    if let Some(known) = REGISTRY.lock().events.get(&event) {
-        return *known;
+    pub fn origin(&self, lane: Lane) -> Option<Origin> {
+        self.registry.lock().lanes.get(lane.index()).copied()
     }
-    let found = find(event);
-    *REGISTRY.lock().events.entry(event).or_insert(found)
-}
 
-fn find(event: Event) -> Result<LaneSet, Unavailable> {
-    for (source, meter) in meter::ALL.iter().enumerate() {
-        if let Some(slots) = meter.slots(event).transpose()? {
-            let slots = (0..Slots::BITS as usize).filter(|slot| slots >> slot & 1 == 1);
-            let mut registry = REGISTRY.lock();
-            return slots
-                .map(|slot| {
-                    registry.lane(Origin::Meter { source, slot }, meter.is_repeatable(slot))
-                })
-                .collect();
+    pub fn describe(&self, event: Event) -> Description {
+        let Ok(lanes) = self.resolve(event) else { return Description::default() };
+        match lanes.iter().last().and_then(|lane| self.origin(lane)) {
+            None => Description::exact("clock"),
+            Some(Origin::Meter { source, .. }) => meter::ALL[source].describe(event),
+            Some(Origin::Papi { .. }) => Description::exact("libpapi"),
+            Some(Origin::Perf(spec)) => {
+                let describe = self.pmu.lock().describer(event, spec);
+                describe()
+            }
         }
     }
-    if event == Event::WallTime {
-        return Ok(LaneSet::EMPTY);
+
+    pub fn freeze(&'static self) -> Frozen {
+        Frozen { _locks: (papi::freeze(), self.registry.lock(), self.pmu.lock()) }
     }
-    Err(Unavailable::NotLinux)
 }
 
-pub(super) fn origin(lane: Lane) -> Option<Origin> {
-    REGISTRY.lock().lanes.get(lane.index()).copied()
-}
-
-pub(super) fn freeze() -> Guard<'static, Registry> {
-    REGISTRY.lock()
+/// Holds the sources' process-wide locks.
+pub struct Frozen {
+    _locks: (papi::Frozen, Guard<'static, Registry>, Guard<'static, Pmu>),
 }
 
 /// How an event is counted.
@@ -87,14 +159,5 @@ pub struct Description {
 impl Description {
     pub(super) fn exact(method: impl Into<String>) -> Description {
         Description { method: method.into(), ..Description::default() }
-    }
-}
-
-/// How `event` is counted; the method is empty if it is not. For reports: this allocates.
-pub fn describe(event: Event) -> Description {
-    let Ok(lanes) = resolve(event) else { return Description::default() };
-    match lanes.iter().next().and_then(origin) {
-        None => Description::exact("clock"),
-        Some(Origin::Meter { source, .. }) => meter::ALL[source].describe(event),
     }
 }

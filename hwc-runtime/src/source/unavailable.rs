@@ -1,6 +1,7 @@
 //! Why an event is not counted, and what to do about it.
 
 use super::lane::MAX_LANES;
+use super::meter::Slots;
 use super::simulated::Refusal;
 use crate::event::{Event, NoRecipe};
 
@@ -11,6 +12,9 @@ pub enum Unavailable {
     /// The kernel sees no performance monitoring unit.
     #[error("this machine has no hardware counters (no PMU), as is usual in virtual machines")]
     NoPmu,
+    /// The kernel sees a PMU whose counters stay at 0.
+    #[error("the hardware counters stay at 0, as they do under some hypervisors")]
+    EmptyPmu,
     /// The kernel was built without perf_event.
     #[error("this kernel has no perf_event_open")]
     NoPerfEvents,
@@ -61,8 +65,20 @@ pub enum Unavailable {
     /// `hwc simulate` cannot count it, for this reason.
     #[error("{0}")]
     Simulator(Refusal),
+    /// libpapi refused, in these words.
+    #[error("libpapi: {0}")]
+    Papi(&'static str),
+    /// `HWC_BACKEND` asks for libpapi, which this build lacks.
+    #[error("HWC_BACKEND is papi, but this build of hwc has no libpapi")]
+    PapiNotBuilt,
+    /// `HWC_BACKEND` has this value.
+    #[error("HWC_BACKEND is {0:?}, which is no backend")]
+    UnknownBackend(&'static str),
     /// The process has named too many events.
-    #[error("a process can count at most {MAX_LANES} different events")]
+    #[error(
+        "a process can count at most {MAX_LANES} different events, {} through libpapi",
+        Slots::BITS
+    )]
     TooManyEvents,
 }
 
@@ -70,10 +86,30 @@ const SIMULATE: &str =
     "run `hwc simulate -- PROGRAM`, which counts instructions and flops with no PMU";
 
 impl Unavailable {
+    /// Whether it may be gone a moment later, and so must not be remembered.
+    pub(super) fn is_passing(self) -> bool {
+        matches!(self, Self::DescriptorBudget | Self::NoDescriptors | Self::Kernel(_))
+    }
+
+    /// Whether another library might know an encoding.
+    pub(super) fn is_missing_recipe(self) -> bool {
+        use NoRecipe::{Absent, UnknownCpu};
+        matches!(self, Self::UnknownName(_) | Self::NoRecipe(Absent(_) | UnknownCpu))
+    }
+
     /// What to do about it.
     pub fn remedy(&self) -> String {
+        let remedy = self.own_remedy();
+        // The kernel checks permission before it looks for a PMU.
+        if matches!(self, Self::Paranoid { needed: 2, .. } | Self::Filtered) && lacks_pmu() {
+            return format!("{remedy}; but this machine shows no PMU either, so {SIMULATE}");
+        }
+        remedy
+    }
+
+    fn own_remedy(&self) -> String {
         match *self {
-            Self::NoPmu => format!("{SIMULATE}, or use bare metal or a guest with a virtual PMU"),
+            Self::NoPmu | Self::EmptyPmu => format!("{SIMULATE}, or use bare metal or a guest with a virtual PMU"),
             Self::NoPerfEvents => format!("{SIMULATE}, or use a kernel with CONFIG_PERF_EVENTS"),
             Self::NotLinux => "declare the work with `flops = ...`, or run on Linux".into(),
             Self::Paranoid { needed, .. } => {
@@ -84,11 +120,12 @@ impl Unavailable {
                 .into(),
             Self::NoRecipe(NoRecipe::Custom(_)) => "correct HWC_RECIPES".into(),
             Self::NoRecipe(_) | Self::NotOffered => {
-                format!("choose from `hwc events`, or {SIMULATE}")
+                "choose from `hwc events`, give its encoding in HWC_RECIPES, or try `hwc simulate -- PROGRAM`".into()
             }
             Self::UnknownName(name) => match nearest_name(name) {
                 Some(known) => format!("did you mean {known}? `hwc events` lists the names"),
-                None => "`hwc events` lists the names".into(),
+                None if cfg!(feature = "papi") => "`hwc events` and `papi_native_avail` list the names".into(),
+None => "`hwc events` lists the names; libpapi's need the `papi` feature".into(),
             },
             Self::NeverRuns => "stop other profilers, or free the watchdog's counter with \
                                 `sudo sysctl kernel.nmi_watchdog=0`"
@@ -105,9 +142,21 @@ impl Unavailable {
                                   hwc::CountingAllocator = hwc::CountingAllocator::system();`"
                 .into(),
             Self::Simulator(refusal) => refusal.remedy().into(),
+            Self::Papi(_) => "see what `papi_avail` and `papi_component_avail` list".into(),
+            Self::PapiNotBuilt => "turn on hwc's `papi` feature, or unset HWC_BACKEND".into(),
+            Self::UnknownBackend(_) => "set it to auto, perf or papi".into(),
             Self::TooManyEvents => "name fewer events in one run".into(),
         }
     }
+}
+
+/// Whether the kernel lists its PMUs, and none is a core's.
+fn lacks_pmu() -> bool {
+    std::fs::read_dir("/sys/bus/event_source/devices").is_ok_and(|pmus| {
+        !pmus.flatten().any(|pmu| {
+            pmu.file_name().to_string_lossy().starts_with("cpu") || pmu.path().join("cpus").exists()
+        })
+    })
 }
 
 /// The known name that `typed` most likely stands for.
