@@ -57,3 +57,19 @@ pub fn skip(what: &str) {
     // Past the harness's capture, so that a passing run shows it.
     _ = writeln!(std::io::stderr(), "skipped: needs {what}");
 }
+
+/// Runs `body` in a forked child that then exits, and fails if the child does.
+#[cfg(unix)]
+#[allow(unsafe_code)]
+pub fn run_forked(body: impl FnOnce()) {
+    // SAFETY: the child runs only `body`, and the C library keeps its allocator usable there.
+    let child = unsafe { libc::fork() };
+    if child == 0 {
+        let failed = std::panic::catch_unwind(std::panic::AssertUnwindSafe(body)).is_err();
+        // SAFETY: the child has one thread.
+        unsafe { libc::exit(failed.into()) };
+    }
+    let mut status = 0;
+    // SAFETY: `status` is there to be written.
+    assert_eq!((unsafe { libc::waitpid(child, &mut status, 0) }, status), (child, 0));
+}

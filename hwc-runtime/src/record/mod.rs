@@ -17,6 +17,8 @@ mod hooks;
 mod ledger;
 mod log;
 mod manual;
+#[cfg(all(test, feature = "enabled", not(hwc_loom)))]
+mod model_test;
 mod names;
 mod pause;
 mod recorder;

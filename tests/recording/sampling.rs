@@ -1,0 +1,88 @@
+use hwc::hwc_scope;
+
+use crate::support::isolated;
+use crate::*;
+
+#[test]
+fn every_call_is_counted_and_totals_are_estimated() {
+    isolated(|| {
+        hwc_scope!("main", ALLOCATIONS, {
+            allocate(5000);
+            for _ in 0..10_000 {
+                hwc_scope!("sampled", ALLOCATIONS, sample = 100, flops = 2);
+                allocate(3);
+                hwc_scope!("child", ALLOCATIONS, { allocate(1) });
+            }
+        });
+        let profile = hwc::snapshot();
+        let rows = [1, 2, 3].map(|depth| node(&profile, &["main", "sampled", "child"][..depth]));
+        assert_eq!(rows.map(counts), [[1, 45_000, 5000], [10_000, 40_000, 30_000], [10_000; 3]]);
+        assert_eq!(
+            rows.map(|row| status(row, COUNT)),
+            [Status::Measured, Status::Sampled, Status::Measured]
+        );
+        assert_eq!(rows[0].metrics[COUNT].own_status, Some(Status::Sampled));
+        assert_eq!((total(rows[1], FLOPS), status(rows[1], TIME)), (20_000, Status::Sampled));
+        assert!((85..115).contains(&per_call(rows[1])[2]));
+    });
+}
+
+#[test]
+fn the_first_call_is_measured_but_does_not_stand_for_the_rest() {
+    isolated(|| {
+        for call in 0..1000 {
+            hwc_scope!("cold start", ALLOCATIONS, sample = 50, {
+                allocate(if call == 0 { 5000 } else { 1 })
+            });
+        }
+        let profile = hwc::snapshot();
+        let row = category(&profile, "cold start");
+        assert_eq!((counts(row), per_call(row)[1]), ([1000, 5999, 5999], 5000));
+    });
+}
+
+#[test]
+fn steps_do_not_lock_on_to_a_pattern() {
+    isolated(|| {
+        for call in 0..100_000 {
+            hwc_scope!("pattern", ALLOCATIONS, sample = 10, {
+                allocate(if call % 10 == 0 { 10 } else { 0 })
+            });
+        }
+        assert_close(total(category(&hwc::snapshot(), "pattern"), COUNT) as f64, 100_000.0, 0.1);
+    });
+}
+
+#[test]
+fn a_path_whose_calls_were_all_skipped_goes_by_the_others() {
+    isolated(|| {
+        let sampled = || hwc_scope!("sampled", ALLOCATIONS, sample = 1000, { allocate(4) });
+        hwc_scope!("first", ALLOCATIONS, { sampled() });
+        hwc_scope!("second", ALLOCATIONS, { (0..3).for_each(|_| sampled()) });
+        let profile = hwc::snapshot();
+        assert_eq!(counts(node(&profile, &["second", "sampled"])), [3, 12, 12]);
+        assert_eq!(counts(node(&profile, &["second"])), [1, 12, 0]);
+
+        hwc::reset();
+        sampled();
+        let profile = hwc::snapshot();
+        assert_eq!(
+            (category(&profile, "sampled").calls, category(&profile, "sampled").total(TIME)),
+            (1, None)
+        );
+    });
+}
+
+#[test]
+fn an_estimate_that_is_too_high_makes_no_self_value_negative() {
+    isolated(|| {
+        hwc_scope!("main", ALLOCATIONS, {
+            for call in 0..10 {
+                hwc_scope!("sampled", ALLOCATIONS, sample = 1000, {
+                    allocate(if call == 0 { 100 } else { 0 })
+                });
+            }
+        });
+        assert_eq!(counts(category(&hwc::snapshot(), "main")), [1, 100, 0]);
+    });
+}
