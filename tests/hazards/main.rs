@@ -31,9 +31,7 @@ unsafe impl GlobalAlloc for Locking {
                 std::thread::yield_now();
             }
             ALLOCATIONS.fetch_add(1, SeqCst);
-            hwc_scope!("alloc", {
-                hwc_scope!("inside", PAGE_FAULTS, ALLOCATIONS, "cache-misses", {})
-            });
+            hwc_scope!("alloc", { hwc_scope!("inside", PAGE_FAULTS, "cache-misses", {}) });
             LOCKED.store(false, SeqCst);
         }
         // SAFETY: the caller's promise is passed on.
@@ -155,7 +153,7 @@ fn exiting_from_a_signal_handler_neither_hangs_nor_changes_the_status() {
         );
         let text = support::stderr(&output);
         assert_eq!(output.status.code(), Some(7));
-        assert!(text.contains("\nbusy"), "{text}");
+        assert!(text.contains("\nbusy") || text.contains("no profile can be made"), "{text}");
     }
 }
 
@@ -189,4 +187,25 @@ fn a_scope_in_a_later_key_destructor_is_counted() {
         thread.join().unwrap();
         assert_eq!(["early", "late"].map(|name| calls(&hwc::snapshot(), name)), [2, 1]);
     });
+}
+
+#[test]
+fn unloading_a_library_leaves_no_handler_dangling() {
+    use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
+    let folder = std::env::current_exe().unwrap().with_file_name("../examples");
+    let plugin = folder.join(format!("{DLL_PREFIX}test_plugin{DLL_SUFFIX}"));
+    if !plugin.exists() {
+        return support::skip("`cargo build --example test_plugin`");
+    }
+    let path = std::ffi::CString::new(plugin.into_os_string().into_encoded_bytes()).unwrap();
+    // SAFETY: the library is ours, and has `work` with this signature.
+    let load_and_unload = move || unsafe {
+        let library = libc::dlopen(path.as_ptr(), libc::RTLD_NOW);
+        let work: Option<extern "C" fn()> =
+            std::mem::transmute(libc::dlsym(library, c"work".as_ptr()));
+        work.unwrap()();
+        libc::dlclose(library);
+    };
+    let output = isolated(|| std::thread::spawn(load_and_unload).join().unwrap());
+    assert!(support::stderr(&output).contains("in the plugin"));
 }

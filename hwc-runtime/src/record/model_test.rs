@@ -59,7 +59,7 @@ fn count(times: u64) {
 struct Worker {
     steps: Sender<Step>,
     done: Receiver<()>,
-    thread: JoinHandle<()>,
+    thread: Option<JoinHandle<()>>,
 }
 
 impl Worker {
@@ -80,23 +80,26 @@ impl Worker {
                     }
                     Step::Count(times) => count(times),
                     Step::Repeat(site, calls) => (0..calls).for_each(|_| drop(enter(site))),
-                    Step::Exit | Step::Snapshot | Step::Reset => unreachable!(),
+                    Step::Exit => break,
+                    Step::Snapshot | Step::Reset => unreachable!(),
                 }
                 outbox.send(()).unwrap();
             }
             guards.into_iter().for_each(std::mem::forget);
         });
-        Self { steps, done, thread }
+        Self { steps, done, thread: Some(thread) }
     }
 
     fn run(&self, step: Step) {
         self.steps.send(step).unwrap();
         self.done.recv().unwrap();
     }
+}
 
-    fn exit(self) {
-        drop(self.steps);
-        self.thread.join().unwrap();
+impl Drop for Worker {
+    fn drop(&mut self) {
+        self.steps.send(Step::Exit).unwrap();
+        self.thread.take().unwrap().join().unwrap();
     }
 }
 
@@ -161,7 +164,7 @@ impl Calls {
 
     /// Ends a call. If it is not `finished`, a report is looking at it from another thread.
     fn leave(&mut self, index: usize, finished: bool, tree: &mut Tree) {
-        let mut call = self.0.remove(index);
+        let (mut call, mut outliving) = (self.0.remove(index), Vec::<usize>::new());
         for inner in index..self.0.len() {
             if call.is_apart || self.0[inner].is_apart {
                 continue;
@@ -172,8 +175,15 @@ impl Calls {
             let around = self.0[..index].iter_mut().filter(|call| !call.is_apart);
             let counting = around.chain([&mut call]).rfind(|call| counts(call.site));
             counting.into_iter().for_each(|call| call.count[1] += count[1]);
-            let (path, is_recursive) = self.place(site, index);
-            self.0[inner] = Call { path, is_recursive, is_apart: true, ..self.0[inner].clone() };
+            for &other in &outliving {
+                let other = &mut self.0[other];
+                other.time[1] += time[1];
+                other.count[1] += if counts(other.site) { count[1] } else { 0 };
+            }
+            let (path, _) = self.place(site, index);
+            self.0[inner] =
+                Call { path, is_recursive: false, is_apart: true, ..self.0[inner].clone() };
+            outliving.push(inner);
         }
 
         let is_whole = finished && !call.was_reset;
@@ -268,7 +278,7 @@ fn run(steps: &[(usize, u64, Step)]) {
                 calls.leave(calls.0.len() - 1, true, &mut tree);
             }),
             Step::Exit => {
-                std::mem::replace(&mut workers[thread], Worker::new()).exit();
+                workers[thread] = Worker::new();
                 std::mem::take(calls).abandon(&mut tree);
                 continue;
             }
@@ -296,7 +306,6 @@ fn run(steps: &[(usize, u64, Step)]) {
         }
         workers[thread].run(step);
     }
-    workers.into_iter().for_each(Worker::exit);
 }
 
 proptest! {

@@ -77,13 +77,8 @@ impl Ledger {
         (time.own, heap::collect(lanes.map(|(column, lane)| (column.lane, lane.used.own))))
     }
 
-    fn set_apart(&mut self, mut frame: Frame, ticks: u64) {
-        let cell = &self.cells.list[frame.cell as usize];
-        frame.flags &= !RECURSIVE;
-        if cell.is_ordinary && self.flow.is_open(cell.slot) {
-            frame.flags |= RECURSIVE;
-        }
-        self.flow.detach(frame);
+    fn set_apart(&mut self, frame: Frame, ticks: u64) {
+        self.flow.detach(Frame { flags: frame.flags & !RECURSIVE, ..frame });
         // Guards that are forgotten in a loop must not take memory without end.
         if self.flow.detached.len() > MAX_OPEN / 4 {
             self.too_deep = true;
