@@ -56,7 +56,7 @@ fn skipped(profile: &Profile) -> u64 {
 /// Ends the process if the test hangs.
 fn limit_time() {
     // SAFETY: it takes no pointer.
-    unsafe { libc::alarm(120) };
+    unsafe { libc::alarm(60) };
 }
 
 fn handle(signal: i32, handler: extern "C" fn(i32)) {
