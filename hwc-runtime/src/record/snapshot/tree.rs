@@ -214,6 +214,7 @@ fn give_up(row: &mut Row, name: &str, skipped: f64) -> bool {
         return false;
     };
     metric.own = metric.own.map(|own| Amount::from((own.as_f64() - skipped).round() as u64));
+    metric.own_status = (metric.status < Status::Sampled).then_some(Status::Sampled);
     true
 }
 
