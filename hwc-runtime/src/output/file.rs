@@ -101,10 +101,7 @@ pub(super) fn draft(
     Ok(draft)
 }
 
-pub(super) fn fill(
-    file: &File,
-    content: impl FnOnce(&mut dyn Write) -> io::Result<()>,
-) -> io::Result<()> {
+fn fill(file: &File, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
     let mut out = BufWriter::with_capacity(1 << 16, file);
     content(&mut out)?;
     out.flush()

@@ -3,24 +3,28 @@
 
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::{SystemTime, UNIX_EPOCH};
 
 static BEGAN_NANOS: AtomicU64 = AtomicU64::new(0);
 
 /// Notes the time and the working folder, so that a later `chdir` does not move a relative
 /// `HWC_OUTPUT`. Only the first call has an effect. It neither allocates nor locks.
 pub fn begin() {
-    let now = SystemTime::now().duration_since(UNIX_EPOCH).map_or(1, |now| now.as_nanos() as u64);
-    if BEGAN_NANOS.compare_exchange(0, now, Relaxed, Relaxed).is_ok() {
+    if BEGAN_NANOS.compare_exchange(0, now(), Relaxed, Relaxed).is_ok() {
         #[cfg(unix)]
         working_folder::note();
     }
 }
 
-/// When [`begin`] was called.
-pub(super) fn began() -> SystemTime {
+/// Nanoseconds since 1970.
+pub(super) fn now() -> u64 {
+    SystemTime::now().duration_since(UNIX_EPOCH).map_or(1, |now| now.as_nanos() as u64)
+}
+
+/// When [`begin`] was called, by [`now`].
+pub(super) fn began() -> u64 {
     begin();
-    UNIX_EPOCH + Duration::from_nanos(BEGAN_NANOS.load(Relaxed))
+    BEGAN_NANOS.load(Relaxed)
 }
 
 /// What a relative path is relative to. Empty where that is the present working folder.
