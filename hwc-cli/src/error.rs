@@ -3,6 +3,11 @@
 use std::io;
 use std::path::PathBuf;
 
+use hwc_runtime::profile::ColumnError;
+use hwc_runtime::report::harmless;
+
+use crate::input;
+
 /// The exit code of every [`Error`], and clap's for a wrong argument. Code 1 is left for a verb
 /// that did its work and has bad news.
 pub const EXIT_TROUBLE: u8 = 2;
@@ -14,4 +19,14 @@ pub enum Error {
     Simulate(#[from] crate::simulate::Failure),
     #[error("cannot write {}: {cause}", path.display())]
     Write { path: PathBuf, cause: io::Error },
+    #[error("{}", harmless(&format!("{}: {fault}", path.display())))]
+    Input { path: PathBuf, fault: input::Fault },
+    #[error("--metric {name}: {cause}")]
+    Metric { name: String, cause: ColumnError },
+    #[error("{option}: the profile has no values of {name:?}; it has {known}")]
+    NotCounted { option: &'static str, name: String, known: String },
+    #[error("{options} only to --format {formats}")]
+    Misplaced { options: &'static str, formats: &'static str },
+    #[error("PAPI's script would take {} for a rank; use a folder that holds nothing else", .0.display())]
+    StrayFile(PathBuf),
 }

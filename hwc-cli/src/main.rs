@@ -1,6 +1,10 @@
 //! The `hwc` command.
 
+mod diff;
 mod error;
+mod export;
+mod input;
+mod report;
 mod simulate;
 mod sink;
 
@@ -21,12 +25,16 @@ struct Cli {
 /// Each verb is a module with an `Args`, whose doc comment is its help.
 #[derive(Subcommand)]
 enum Verb {
+    Report(report::Args),
+    Diff(diff::Args),
     Simulate(simulate::Args),
 }
 
 impl Verb {
     fn run(self) -> Result<ExitCode, Error> {
         match self {
+            Self::Report(args) => args.run(),
+            Self::Diff(args) => args.run(),
             Self::Simulate(args) => args.run(),
         }
     }

@@ -4,6 +4,9 @@ use std::fmt::Display;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
+use clap::ValueEnum;
+use hwc_runtime::report::harmless;
+
 use crate::error::Error;
 
 /// Writes a result to `path`, whole or not at all, or to standard output if there is no path or it
@@ -33,13 +36,20 @@ pub fn file(path: Option<&Path>) -> Option<&Path> {
     path.filter(|&path| path != Path::new("-"))
 }
 
+/// The format that a file's extension names.
+pub fn format_of<Format: ValueEnum>(path: &Path) -> Option<Format> {
+    Format::from_str(path.extension()?.to_str()?, true).ok()
+}
+
 /// Writes `text` to standard output.
 pub fn print(text: impl Display) -> Result<(), Error> {
     write(None, |out| write!(out, "{text}"))
 }
 
-/// Writes a message to standard error.
+/// Writes a message to standard error, with nothing in it that could steer a terminal.
 pub fn tell(message: impl Display) {
+    let message = message.to_string();
+    let lines: Vec<_> = message.lines().map(harmless).collect();
     // There is nowhere left to report a failure.
-    _ = writeln!(io::stderr(), "hwc: {message}");
+    _ = io::stderr().write_all(format!("hwc: {}\n", lines.join("\n")).as_bytes());
 }

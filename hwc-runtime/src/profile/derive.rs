@@ -1,5 +1,7 @@
 //! What is computed from a row's totals: MFLOP/s, and the built-in and user formulas.
 
+use std::collections::BTreeSet;
+
 use super::cohorts::{Calls, Term};
 use super::formula::{Reference, Variable};
 use super::{
@@ -67,7 +69,8 @@ enum Input {
     Calls,
     Rate,
     Derived(String),
-    Program(Option<Value>),
+    /// A total over the whole program: of this metric, or else of calls.
+    Program(Option<String>, Option<Value>),
 }
 
 impl Input {
@@ -99,7 +102,7 @@ impl Column {
                 Input::Calls => Some(Value { number: calls.count(), status: Status::Measured }),
                 Input::Rate => row.rate(),
                 Input::Derived(name) => row.derived_value(name),
-                Input::Program(value) => *value,
+                Input::Program(_, value) => *value,
             };
             let value = value.ok_or(super::EvalError::Missing)?;
             status = status.max(value.status);
@@ -156,10 +159,10 @@ impl<'a> Columns<'a> {
         }
         Ok(match (input, &variable.reference) {
             (input, _) if !variable.whole_program => input,
-            (Input::Metric(name), _) => Input::Program(profile.total(&name)),
+            (Input::Metric(name), _) => Input::Program(Some(name.clone()), profile.total(&name)),
             (Input::Calls, _) => {
                 let number = profile.categories.iter().map(|row| row.calls as f64).sum();
-                Input::Program(Some(Value { number, status: Status::Measured }))
+                Input::Program(None, Some(Value { number, status: Status::Measured }))
             }
             (_, reference) => return Err(self.unknown(&format!("@{reference}"))),
         })
@@ -205,6 +208,31 @@ impl Profile {
     /// The user's formulas that cannot be applied to this profile, by name.
     pub fn formula_errors(&self) -> Vec<(String, ColumnError)> {
         Columns::of(self).errors
+    }
+
+    /// The metrics that a derived column is computed from, directly or through other columns.
+    pub fn inputs_of(&self, column: &str) -> BTreeSet<String> {
+        let mut wanted = BTreeSet::from([column]);
+        let mut metrics = BTreeSet::new();
+        let columns = Columns::of(self).columns;
+        // A column refers only to earlier ones.
+        for column in columns.iter().rev() {
+            if !wanted.contains(column.name.as_str()) {
+                continue;
+            }
+            for input in &column.inputs {
+                match input {
+                    Input::Metric(name) | Input::Program(Some(name), _) => {
+                        _ = metrics.insert(name.as_str())
+                    }
+                    Input::Flops => metrics.extend([COUNTED_FLOPS, DECLARED_FLOPS]),
+                    Input::Rate => metrics.extend([COUNTED_FLOPS, DECLARED_FLOPS, WALL_TIME]),
+                    Input::Derived(name) => _ = wanted.insert(name),
+                    Input::Calls | Input::Program(None, _) => {}
+                }
+            }
+        }
+        metrics.into_iter().map(String::from).collect()
     }
 
     /// Computes MFLOP/s and the derived columns of every row, and notes each formula that cannot

@@ -1,0 +1,169 @@
+//! `hwc report`.
+
+use std::collections::BTreeSet;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::ValueEnum;
+use hwc_runtime::profile::{Definition, Profile};
+use hwc_runtime::report::{self, Sort, Table, View};
+
+use crate::error::Error;
+use crate::export::{counted, csv, folded, hatchet, papi};
+use crate::input::Inputs;
+use crate::sink;
+
+/// Show or convert a profile, or merge those of a job's ranks.
+#[derive(clap::Args)]
+pub struct Args {
+    /// Profiles, folders of them, or - for standard input
+    #[arg(required = true, value_name = "FILE|DIR")]
+    inputs: Vec<PathBuf>,
+    /// What to write [default: by the extension of -o, or else text]
+    #[arg(short, long, ignore_case = true)]
+    format: Option<Format>,
+    /// Write here, and not to standard output
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Add a derived column, such as 'CPI=PAPI_TOT_CYC / PAPI_TOT_INS'; may be repeated
+    #[arg(short, long, value_name = "NAME=FORMULA")]
+    metric: Vec<Definition>,
+    /// Use only the files of the job that began last
+    #[arg(long)]
+    latest: bool,
+    #[command(flatten, next_help_heading = "Rows of text and CSV")]
+    rows: Rows,
+    /// The metric that the stacks carry [default: WALL_TIME, or else what was counted]
+    #[arg(long, value_name = "METRIC", help_heading = "Folded stacks")]
+    weight: Option<String>,
+}
+
+#[derive(clap::Args, Default, PartialEq)]
+struct Rows {
+    /// Order by time, self, calls, name, mflops, or a metric or derived column [default: time]
+    #[arg(short, long, value_name = "KEY")]
+    sort: Option<Sort>,
+    /// Keep the scopes whose name contains this, in any letter case
+    #[arg(long, value_name = "TEXT")]
+    filter: Option<String>,
+    /// One row per category [the default for CSV]
+    #[arg(long, conflicts_with = "tree")]
+    flat: bool,
+    /// One row per call path [the default for text]
+    #[arg(long)]
+    tree: bool,
+    /// Keep the first N rows, or all if N is 0 [default: 200 of text, all of CSV]
+    #[arg(short = 'n', long, value_name = "N")]
+    top: Option<usize>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Format {
+    /// The table
+    #[value(alias = "txt")]
+    Text,
+    /// An hwc profile
+    Json,
+    /// For spreadsheets and data frames
+    Csv,
+    /// Stacks for flame graph tools
+    Folded,
+    /// Caliper's json-split, which Hatchet reads
+    Hatchet,
+    /// PAPI's high-level JSON; a file per rank if -o is a folder
+    Papi,
+}
+
+impl Args {
+    pub fn run(self) -> Result<ExitCode, Error> {
+        let output = sink::file(self.output.as_deref());
+        let format = self.format.or_else(|| sink::format_of(output?)).unwrap_or(Format::Text);
+        self.check_options(format)?;
+        let mut inputs = Inputs::list(&self.inputs, output)?;
+        let left_out = if self.latest { inputs.keep_latest_job()? } else { 0 };
+        let mut profile = inputs.merge(&self.metric)?.profile;
+        if left_out > 0 {
+            profile.notes.insert(0, format!("Files of earlier jobs were left out: {left_out}."));
+        }
+        self.write(format, &profile, &inputs, output)?;
+        if !matches!(format, Format::Text | Format::Json) || output.is_some() {
+            profile.notes.iter().for_each(|note| sink::tell(format_args!("note: {note}")));
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+
+    /// An option that a format would ignore is refused.
+    fn check_options(&self, format: Format) -> Result<(), Error> {
+        use Format::{Csv, Folded, Json, Text};
+        let (options, formats) = if self.rows != Rows::default() && !matches!(format, Text | Csv) {
+            ("--sort, --filter, --flat, --tree and --top apply", "text and csv")
+        } else if !self.metric.is_empty() && !matches!(format, Text | Csv | Json) {
+            ("--metric applies", "text, csv, json and html")
+        } else if self.weight.is_some() && format != Folded {
+            ("--weight applies", "folded")
+        } else {
+            return Ok(());
+        };
+        Err(Error::Misplaced { options, formats })
+    }
+
+    fn write(
+        &self,
+        format: Format,
+        profile: &Profile,
+        inputs: &Inputs,
+        output: Option<&Path>,
+    ) -> Result<(), Error> {
+        match format {
+            Format::Text => {
+                let color = output.is_none() && report::wants_color(&io::stdout());
+                let table = self.rows.apply(Table::new(profile).color(color), profile)?;
+                sink::write(output, |out| write!(out, "{table}"))
+            }
+            Format::Csv => {
+                let table = Table::new(profile).view(View::Flat).max_rows(usize::MAX);
+                let rows = self.rows.apply(table, profile)?.rows();
+                sink::write(output, |out| csv::write(profile, &rows, self.rows.tree, out))
+            }
+            Format::Folded => {
+                let weight = folded::weight(profile, self.weight.as_deref())?;
+                sink::write(output, |out| folded::write(profile, weight, out))
+            }
+            Format::Json => sink::write(output, |out| profile.write_json(out)),
+            Format::Hatchet => sink::write(output, |out| hatchet::write(profile, inputs, out)),
+            Format::Papi => papi::export(profile, inputs, output),
+        }
+    }
+}
+
+impl Rows {
+    fn apply<'a>(&self, mut table: Table<'a>, profile: &Profile) -> Result<Table<'a>, Error> {
+        if let Some(sort) = &self.sort {
+            if let Sort::Column(name) = sort
+                && !sort.applies_to(profile)
+            {
+                let derived = BTreeSet::from_iter(
+                    profile.categories.iter().flat_map(|row| row.derived.keys()),
+                );
+                let mut known = vec!["time", "self", "calls", "name", "mflops"];
+                known.extend(
+                    counted(profile).into_iter().chain(derived.into_iter().map(String::as_str)),
+                );
+                return Err(Error::NotCounted {
+                    option: "--sort",
+                    name: name.clone(),
+                    known: known.join(", "),
+                });
+            }
+            table = table.sort(sort.clone());
+        }
+        if let Some(top) = self.top {
+            table = table.max_rows(if top == 0 { usize::MAX } else { top });
+        }
+        if self.flat || self.tree {
+            table = table.view(if self.flat { View::Flat } else { View::Tree });
+        }
+        Ok(table.filter(self.filter.as_deref().unwrap_or_default()))
+    }
+}
