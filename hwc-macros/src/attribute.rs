@@ -8,7 +8,7 @@ use crate::fragment::{printed, trees};
 use crate::item::{Attribute, Body, Function, Item, Kind, word};
 use crate::options::Options;
 use crate::site::{Site, hidden};
-use crate::{ENABLED, future};
+use crate::{ENABLED, future, value};
 
 const INHERITED: &str = "inherited_count_events";
 
@@ -80,11 +80,15 @@ fn measure(
     let site = Site::new(options, function.name);
     if !ENABLED {
         body.prepend(site.checks());
-    } else if let Some(start) = function.asyncness {
-        let mut signature = syn::parse2(header[start..].iter().cloned().collect())?;
+    } else if function.is_async {
+        let mut signature = syn::parse2(header[function.keyword..].iter().cloned().collect())?;
         future::measure_async_fn(&site, &mut signature, body);
-        header.splice(start.., printed(&signature));
-    } else if !future::measure_returned(&site, body) {
+        header.splice(function.keyword.., printed(&signature));
+    } else if let Some(measured) = future::measure_returned(&site, &body.tokens) {
+        body.tokens = trees(measured);
+    } else if value::ends_in_plain_value(&header[function.keyword..], body) {
+        value::measure_pinned(&site, body);
+    } else {
         let (guard, enter) = (hidden("_guard"), site.enter());
         body.prepend(quote!(let #guard = #enter;));
     }

@@ -11,10 +11,10 @@ use crate::item::{Body, is_punct, word};
 use crate::site::{Site, hidden};
 
 /// If the body is nothing but an async block, bare or in `Box::pin(..)` as `#[async_trait]` writes
-/// it, measures that block and returns true.
-pub fn measure_returned(site: &Site, body: &mut Body) -> bool {
+/// it, gives a body in which that block is measured.
+pub fn measure_returned(site: &Site, body: &[TokenTree]) -> Option<TokenStream> {
     let task = hidden("task");
-    let measured = match &body.tokens[..] {
+    let measured = match body {
         block if is_async_block(block) => quote!(#task.measure(#(#block)*)),
         [path @ .., TokenTree::Group(call)]
             if is_box_pin(path) && is_async_block(&trees(call.stream())) =>
@@ -24,11 +24,10 @@ pub fn measure_returned(site: &Site, body: &mut Body) -> bool {
             measured.set_span(call.span());
             quote!(#(#path)* #measured)
         }
-        _ => return false,
+        _ => return None,
     };
     let start = site.task();
-    body.tokens = trees(quote!(let #task = #start; #measured));
-    true
+    Some(quote!(let #task = #start; #measured))
 }
 
 fn is_async_block(tokens: &[TokenTree]) -> bool {
@@ -89,7 +88,7 @@ pub fn measure_async_fn(site: &Site, signature: &mut Signature, body: &mut Body)
         (quote!(let #output = #private::Output::INFERRED; #fix_type), fix_type)
     };
 
-    let mut original = Body { inner_attributes: Vec::new(), ..body.clone() };
+    let mut original = body.take();
     original.prepend(fix_type);
     let (start, mentions) = (arguments.start(site), site.mentions());
     let bindings = arguments.bindings;

@@ -26,8 +26,9 @@ pub enum Kind {
 pub struct Function {
     pub name: Span,
     pub constness: Option<Span>,
-    /// Where in the header the signature of an `async fn` starts.
-    pub asyncness: Option<usize>,
+    pub is_async: bool,
+    /// Where in the header the keyword `fn` is.
+    pub keyword: usize,
 }
 
 impl Item {
@@ -46,7 +47,7 @@ impl Item {
     }
 
     pub fn kind(&self) -> Kind {
-        let (mut constness, mut asyncness) = (None, None);
+        let (mut constness, mut is_async) = (None, false);
         for (index, token) in self.header.iter().enumerate() {
             // A visibility's path, an ABI, or a fragment that holds one of them.
             if matches!(token, TokenTree::Group(_) | TokenTree::Literal(_)) {
@@ -55,10 +56,10 @@ impl Item {
             match word(token).as_deref() {
                 Some("pub" | "default" | "unsafe" | "safe" | "extern" | "auto") => {}
                 Some("const") => constness = Some(token.span()),
-                Some("async") => asyncness = Some(index),
+                Some("async") => is_async = true,
                 Some("fn") => {
                     let name = self.header.get(index + 1).unwrap_or(token).span();
-                    return Kind::Function(Function { name, constness, asyncness });
+                    return Kind::Function(Function { name, constness, is_async, keyword: index });
                 }
                 Some("impl" | "trait") => return Kind::Methods,
                 Some("mod") => return Kind::Module,
@@ -108,7 +109,6 @@ impl ToTokens for Attribute {
 }
 
 /// What stands between braces.
-#[derive(Clone)]
 pub struct Body {
     /// It decides the block's edition, and so when the temporaries of its last expression drop.
     pub span: Span,
@@ -135,6 +135,12 @@ impl Body {
             },
             _ => None,
         }
+    }
+
+    /// Moves the statements into a block of their own, and leaves the inner attributes.
+    pub fn take(&mut self) -> Body {
+        let tokens = std::mem::take(&mut self.tokens);
+        Body { span: self.span, inner_attributes: Vec::new(), tokens }
     }
 
     /// Makes `statements` the first to run. They go after the leading items, since clippy objects

@@ -12,6 +12,7 @@ mod item;
 mod options;
 mod scope;
 mod site;
+mod value;
 
 use proc_macro::TokenStream;
 

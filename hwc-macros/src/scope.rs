@@ -7,11 +7,10 @@ use syn::spanned::Spanned;
 use syn::token::Brace;
 use syn::{Error, Result, Token};
 
-use crate::ENABLED;
-use crate::fragment::trees;
 use crate::item::Body;
 use crate::options::{Options, Setting, parse_separator, starts_setting};
 use crate::site::{Site, hidden};
+use crate::{ENABLED, value};
 
 struct Scope {
     options: Options,
@@ -37,23 +36,16 @@ pub fn expand(input: TokenStream) -> Result<TokenStream> {
 }
 
 fn measured(site: &Site, extent: Extent) -> TokenStream {
-    let (private, guard) = (&site.private, hidden("_guard"));
     match extent {
         Extent::RestOfBlock => {
-            let enter = site.enter();
+            let (guard, enter) = (hidden("_guard"), site.enter());
             quote!(let #guard = #enter;)
         }
         Extent::Block(mut block) => {
-            // Or the braces around a lone expression would be reported as needless.
-            block.prepend(quote!(let () = ();));
-            let enter = site.enter();
-            let tokens = trees(quote! {
-                let #guard = #enter;
-                #private::computed(#block, #[allow(unreachable_code)] ())
-            });
+            value::measure_pinned(site, &mut block);
             // The user's edition, for the temporaries, but nothing that a lint could underline.
-            let span = block.span.unwrap().start().into();
-            Body { span, inner_attributes: Vec::new(), tokens }.into_token_stream()
+            block.span = block.span.unwrap().start().into();
+            block.into_token_stream()
         }
         Extent::Async(block) => {
             let (task, start) = (hidden("task"), site.task());

@@ -41,13 +41,14 @@ pub fn name<S: ScopeName + ?Sized>(name: &S) -> &str {
     name.scope_name()
 }
 
-/// Makes the optimiser compute a block's value before its scope ends, where it would otherwise
+/// Makes the optimiser compute a body's value before its scope ends, where it would otherwise
 /// sink pure arithmetic to the value's first use.
 ///
 /// The second argument is where an expansion allows `unreachable_code`, for a block that diverges.
 #[inline(always)]
 pub fn computed<T>(value: T, (): ()) -> T {
-    if size_of::<T>() != 0 {
+    // A larger value is built in memory, and pinning it would only cost a copy.
+    if const { matches!(size_of::<T>(), 1..=512) } {
         black_box(&value);
     }
     value

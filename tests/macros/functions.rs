@@ -183,6 +183,31 @@ fn a_tail_temporary_may_borrow_an_argument() {
 }
 
 #[test]
+fn the_tail_coerces_to_the_return_type_or_diverges() {
+    #[count_events]
+    mod tails {
+        type Step = fn(u8) -> u8;
+        type Slice<'a> = &'a [u8];
+        pub fn step(up: bool) -> Step {
+            if up { |x| x + 1 } else { |x| x - 1 }
+        }
+        pub fn slice(array: &[u8; 2]) -> Slice<'_> {
+            array
+        }
+        pub fn first_square_above(limit: u8) -> u8 {
+            let mut root = 0;
+            loop {
+                root += 1;
+                if root * root > limit {
+                    return root * root;
+                }
+            }
+        }
+    }
+    assert_eq!(tails::step(false)(tails::first_square_above(tails::slice(&[5, 0])[0])), 8);
+}
+
+#[test]
 fn everything_drops_in_the_same_order() {
     macro_rules! order {
         ($(#[$attribute:meta])*) => {{

@@ -20,6 +20,11 @@ async fn never_awaited() {
 mod warned {
     use hwc::hwc_scope;
 
+    #[expect(unconditional_recursion)]
+    fn endless() -> u8 {
+        endless()
+    }
+
     #[expect(unused_variables)]
     fn unused_argument(spare: u8) {}
 
