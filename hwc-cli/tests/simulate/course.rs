@@ -76,6 +76,7 @@ fn the_programs_of_a_script_are_added_up() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimised")]
 fn dumps_do_not_pile_up_on_the_disk() {
     let Some(subject) = Subject::new(|| {
         (0..300).for_each(|_| hwc_scope!("work", { spin(1) }));
@@ -90,6 +91,7 @@ fn dumps_do_not_pile_up_on_the_disk() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimised")]
 fn two_runs_agree_and_the_gate_catches_one_percent_more_work() {
     let Some(subject) = Subject::new(|| {
         let steps: u64 = std::env::var("STEPS").unwrap().parse().unwrap();

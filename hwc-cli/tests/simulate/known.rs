@@ -106,6 +106,7 @@ fn a_matrix_product_on_four_threads_has_two_n_cubed_flops() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimised")]
 fn threads_that_take_over_each_others_numbers_keep_their_own_counts() {
     let Some(subject) = Subject::new(|| {
         for _ in 0..20 {
@@ -234,6 +235,7 @@ fn nesting_recursion_unwinding_and_async_mean_what_they_do_natively() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimised")]
 fn a_scope_of_many_calls_is_thinned_alike_on_every_run_and_its_parent_is_not() {
     const CALLS: u64 = 30_000;
     let Some(subject) = Subject::new(|| {

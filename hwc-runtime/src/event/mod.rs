@@ -49,6 +49,12 @@ impl Event {
         Event::known(text).unwrap_or(Event::Named(text))
     }
 
+    /// The events in a list such as `HWC_EVENTS`, which commas, semicolons or spaces divide.
+    pub fn parse_list(text: &'static str) -> impl Iterator<Item = Event> {
+        let names = text.split(|c: char| c == ',' || c == ';' || c.is_whitespace());
+        names.filter(|name| !name.is_empty()).map(Event::parse)
+    }
+
     /// The event of this name among [`Event::all`], in any letter case.
     pub fn known(name: &str) -> Option<Event> {
         Event::all().find(|event| event.name().eq_ignore_ascii_case(name))

@@ -41,6 +41,11 @@ impl Profile {
         [WALL_TIME].into_iter().chain(names).collect()
     }
 
+    /// Whether a metric is one of [`Profile::background`].
+    pub fn is_background(&self, metric: &str) -> bool {
+        self.background.iter().any(|name| name == metric)
+    }
+
     /// A metric over the whole program: the sum over the outermost scopes that counted it.
     pub fn total(&self, metric: &str) -> Option<Value> {
         fn outermost(rows: &[Row], metric: &str) -> Option<Value> {

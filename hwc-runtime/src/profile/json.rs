@@ -53,6 +53,8 @@ struct Written<'a> {
     processes: &'a [Process],
     methods: &'a BTreeMap<String, String>,
     formulas: &'a [(String, String)],
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    background: &'a [String],
     categories: &'a [Row],
     #[serde(serialize_with = "wire::nodes")]
     tree: &'a [Row],
@@ -71,6 +73,8 @@ struct Read {
     methods: BTreeMap<String, String>,
     #[serde(default)]
     formulas: Vec<(String, String)>,
+    #[serde(default)]
+    background: Vec<String>,
     categories: Vec<Row>,
     #[serde(default)]
     tree: Vec<Row>,
@@ -93,10 +97,21 @@ impl Profile {
 
     /// Not generic, so that the serializer is compiled once.
     fn write_buffered(&self, out: &mut dyn Write) -> io::Result<()> {
-        let Self { system, run, processes, methods, formulas, categories, tree, notes } = self;
+        let Self { system, run, processes, methods, formulas, background, categories, tree, notes } =
+            self;
         let format = FORMAT;
-        let file =
-            Written { format, system, run, processes, methods, formulas, categories, tree, notes };
+        let file = Written {
+            format,
+            system,
+            run,
+            processes,
+            methods,
+            formulas,
+            background,
+            categories,
+            tree,
+            notes,
+        };
         let mut out = io::BufWriter::with_capacity(1 << 16, out);
         serde_json::to_writer(&mut out, &file)?;
         out.write_all(b"\n")?;
@@ -117,16 +132,29 @@ impl Profile {
         // The library's limit is below `MAX_DEPTH`. `wire::children` bounds the only recursion.
         reader.disable_recursion_limit();
         let file = Read::deserialize(&mut reader).and_then(|file| reader.end().map(|()| file));
-        let Read { format, system, run, processes, methods, formulas, categories, tree, notes } =
-            file.map_err(|error| diagnose(text, &error))?;
+        let Read {
+            format,
+            system,
+            run,
+            processes,
+            methods,
+            formulas,
+            background,
+            categories,
+            tree,
+            notes,
+        } = file.map_err(|error| diagnose(text, &error))?;
         check_format(Some(format))?;
-        let profile = Self { system, run, processes, methods, formulas, categories, tree, notes };
+        let profile =
+            Self { system, run, processes, methods, formulas, background, categories, tree, notes };
         profile.check().map_err(ReadError::Inconsistent)?;
         Ok(profile)
     }
 
     fn check(&self) -> Result<(), String> {
-        if self.formulas.len().max(self.metric_names().len()) > MAX_COLUMNS {
+        if self.formulas.len().max(self.background.len()).max(self.metric_names().len())
+            > MAX_COLUMNS
+        {
             return Err(format!("it has more than {MAX_COLUMNS} metrics or formulas"));
         }
         if let Some(row) = self.categories.iter().find(|row| !row.children.is_empty()) {

@@ -51,6 +51,7 @@ impl Merger {
         if let Some(first) = self.first.take() {
             self.merged.system = first.system.clone();
             self.merged.run = first.run.clone();
+            self.merged.background = first.background.clone();
             self.fold(first);
         }
         self.fold(profile);
@@ -107,6 +108,7 @@ impl Merger {
         if merged.run.host != profile.run.host {
             merged.run.host.clear();
         }
+        merged.background.retain(|name| profile.background.contains(name));
         for formula in profile.formulas {
             if !merged.formulas.iter().any(|known| known.0 == formula.0) {
                 merged.formulas.push(formula);

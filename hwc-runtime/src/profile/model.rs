@@ -36,6 +36,8 @@ pub struct Profile {
     pub methods: BTreeMap<String, String>,
     /// The user's derived columns, as name and formula.
     pub formulas: Vec<(String, String)>,
+    /// Metrics that were counted though nothing asked for them. The table leaves them out.
+    pub background: Vec<String>,
     /// One row per name.
     pub categories: Vec<Row>,
     /// One row per call path. A name occurs at most once on a path.

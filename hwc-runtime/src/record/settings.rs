@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use super::catalog::{self, Options, Role};
 use super::{registry, thread};
 use crate::event::{Event, Preset};
-use crate::source::{self, LaneSet};
+use crate::source::{self, LaneSet, simulated};
 use crate::{env, heap};
 
 pub const CYCLES: Event = Event::Preset(Preset::PAPI_TOT_CYC);
@@ -28,10 +28,9 @@ pub fn load() {
             ["0", "false", "no", "off"].iter().any(|no| no.eq_ignore_ascii_case(value))
         };
         let names = env::var(c"HWC_EVENTS").unwrap_or_default();
-        let names = names.split(|c: char| c == ',' || c == ';' || c.is_whitespace());
         Settings {
             disabled: env::var(c"HWC_DISABLE").is_some_and(|value| !is_no(value)),
-            events: heap::collect(names.filter(|name| !name.is_empty()).map(Event::parse)).leak(),
+            events: heap::collect(Event::parse_list(names)).leak(),
         }
     });
 }
@@ -51,7 +50,7 @@ pub fn is_recording() -> Option<bool> {
 pub fn options(role: Role, named: &[Event], declares: [bool; 2]) -> Options {
     let everywhere =
         SETTINGS.get().filter(|_| role != Role::Meter).map_or(&[][..], |all| all.events);
-    let defaults: &[Event] = if named.is_empty() && everywhere.is_empty() {
+    let defaults: &[Event] = if named.is_empty() && everywhere.is_empty() && !simulated::active() {
         &[CYCLES, INSTRUCTIONS, FLOPS]
     } else {
         &[]
@@ -61,6 +60,13 @@ pub fn options(role: Role, named: &[Event], declares: [bool; 2]) -> Options {
         let event = canonical(event);
         if event != Event::WallTime && !events.contains(&event) {
             events.push(event);
+        }
+    }
+    if role != Role::Meter {
+        for event in simulated::unasked(&events) {
+            if !events.contains(&event) {
+                events.push(event);
+            }
         }
     }
     let lanes: LaneSet = events.iter().filter_map(|&event| source::resolve(event).ok()).collect();

@@ -72,6 +72,7 @@ pub(super) fn of(profile: &Profile, rows: &[Option<&Row>], primary: &str, view: 
 
     let placed = [WALL_TIME, CYCLES, INSTRUCTIONS, COUNTED_FLOPS, DECLARED_FLOPS];
     let others = profile.metric_names().into_iter().filter(|name| !placed.contains(name));
+    let others = others.filter(|name| !profile.is_background(name));
     groups.extend(others.map(|name| vec![further(name)]));
     let names: BTreeSet<_> = rows.iter().flatten().flat_map(|row| row.derived.keys()).collect();
     let mut names = Vec::from_iter(names.into_iter().filter(|&name| name != IPC));

@@ -40,6 +40,7 @@ impl Folder {
     pub fn create() -> io::Result<(Self, TempDir)> {
         let private = Permissions::from_mode(0o700);
         let folder = tempfile::Builder::new().prefix("hwc-").permissions(private).tempdir()?;
+        folder.path().to_str().ok_or(io::Error::other("its path is not UTF-8"))?;
         Ok((Self(folder.path().into()), folder))
     }
 

@@ -53,7 +53,7 @@ pub fn run(args: &Args) -> Result<ExitCode, Error> {
         }
     }
     profile.finish();
-    events::print(&profile);
+    hwc_runtime::report::print(&profile);
     save(&profile, args)?;
     Ok(exit_code(status))
 }
@@ -93,8 +93,7 @@ impl<'a> Job<'a> {
     ) -> Result<(ExitStatus, Result<Profile, Failure>), Failure> {
         let server = Server::start(&self.folder).map_err(Failure::Folder)?;
         let mut command = self.valgrind.launcher(self.command, &self.folder);
-        command.stdin(stdin).env("HWC_EVENTS", events::simulated());
-        command.env("HWC_OUTPUT", self.folder.output(Pass::Simulated));
+        command.stdin(stdin).env("HWC_OUTPUT", self.folder.output(Pass::Simulated));
         sink::tell(format_args!(
             "simulating {} under Valgrind, which is some 20 to 100 times slower than native",
             self.command[0].display()

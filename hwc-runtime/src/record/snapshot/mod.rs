@@ -14,6 +14,7 @@ use super::registry::{self, Collected};
 use crate::heap::{List, Map};
 use crate::output;
 use crate::profile::{Definition, Profile, Run};
+use crate::source::simulated;
 use crate::system::SystemInfo;
 
 pub const INTERRUPTED: &str = "no profile can be made here: the call interrupted hwc's own \
@@ -60,6 +61,7 @@ pub fn take() -> Profile {
         ..output::run()
     };
     profile.methods = events.methods();
+    profile.background = simulated::background();
     profile.notes = notes::all(&profile, &collected, &tables, &events);
     define_columns(&mut profile, &collected);
     profile.finish();

@@ -87,8 +87,9 @@ fn always_zero(profile: &Profile, events: &Events<'_>) -> Option<String> {
         let mut totals = profile.categories.iter().filter_map(|row| row.total(name)).peekable();
         totals.peek().is_some() && totals.all(|total| total.as_f64() == 0.0)
     };
+    let names = events.known.iter().map(|known| known.event.name());
     let names: Vec<_> =
-        events.known.iter().map(|known| known.event.name()).filter(is_zero).collect();
+        names.filter(|&name| !profile.is_background(name)).filter(is_zero).collect();
     let is_hardware = |known: &super::metrics::Known| {
         names.contains(&known.event.name())
             && matches!(known.event, Event::Preset(_) | Event::Named(_))

@@ -2,10 +2,8 @@
 #![allow(unsafe_code)]
 
 use std::arch::asm;
-use std::ffi::{CStr, OsStr};
 use std::io::{ErrorKind, Read, Write};
 use std::os::fd::AsRawFd;
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::net::{SocketAddr, UnixStream};
 use std::sync::OnceLock;
 
@@ -23,12 +21,7 @@ pub fn is_simulated() -> bool {
     if request(RUNNING_ON_VALGRIND, 0) == 0 {
         return false;
     }
-    // SAFETY: the name is a C string, and so is the value, which is copied at once.
-    let path = unsafe {
-        let value = libc::getenv(SOCKET_VARIABLE.as_ptr());
-        (!value.is_null()).then(|| CStr::from_ptr(value))
-    };
-    let address = path.map(|path| SocketAddr::from_pathname(OsStr::from_bytes(path.to_bytes())));
+    let address = crate::env::var(SOCKET_VARIABLE).map(SocketAddr::from_pathname);
     address.and_then(Result::ok).map(|address| COMMAND.get_or_init(|| address)).is_some()
 }
 

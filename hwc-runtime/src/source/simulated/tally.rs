@@ -181,8 +181,7 @@ const ALIASES: [(&str, Preset); 14] = [
 ];
 
 const fn of_name(name: &str, has_decoder: bool) -> Option<Tally> {
-    let name = name.as_bytes();
-    if name.eq_ignore_ascii_case(b"branch-misses") {
+    if are_alike(name, "branch-misses") {
         return Some(Tally::BranchMisses);
     }
     let mut index = 0;
@@ -191,12 +190,21 @@ const fn of_name(name: &str, has_decoder: bool) -> Option<Tally> {
             Some(index) => (Preset::ALL[index].name(), Preset::ALL[index]),
             None => ALIASES[index],
         };
-        if name.eq_ignore_ascii_case(known.as_bytes()) {
+        if are_alike(name, known) {
             return of_preset(preset, has_decoder);
         }
         index += 1;
     }
     None
+}
+
+/// `eq_ignore_ascii_case`, which is `const` only from Rust 1.89.
+const fn are_alike(a: &str, b: &str) -> bool {
+    let (a, b, mut same) = (a.as_bytes(), b.as_bytes(), 0);
+    while a.len() == b.len() && same < a.len() && a[same].eq_ignore_ascii_case(&b[same]) {
+        same += 1;
+    }
+    a.len() == b.len() && same == a.len()
 }
 
 #[cfg(test)]
