@@ -27,8 +27,9 @@ impl Format {
             return text.into();
         }
         // As code, so that nothing in it becomes a link or a mention.
-        if !text.trim().is_empty() && !text.contains(['`', '|', '\\', '<']) {
-            return format!("`{text}`");
+        if !text.trim().is_empty() && !text.contains(['|', '\\', '<']) && !text.contains("``") {
+            let is_plain = !text.contains('`') && !text.starts_with(' ');
+            return if is_plain { format!("`{text}`") } else { format!("`` {text} ``") };
         }
         let entity =
             |c: char| if c.is_ascii_punctuation() { format!("&#{};", c as u32) } else { c.into() };

@@ -49,7 +49,10 @@ fn every_form_of_scope_reads_a_loop_within_10() {
             (name, profile.measured(name, INSTRUCTIONS, "total"))
         });
         let counts: Vec<_> = counts.collect();
-        assert!(counts.len() == 7 && counts.iter().all(|(_, n)| n.abs_diff(5000) <= 10), "{counts:?}");
+        assert!(
+            counts.len() == 7 && counts.iter().all(|(_, n)| n.abs_diff(5000) <= 10),
+            "{counts:?}"
+        );
     });
 }
 
@@ -115,7 +118,8 @@ fn the_count_agrees_with_perf_stat() {
     perf.envs(program.get_envs().filter_map(|(name, value)| Some((name, value?))));
     let output = USER_READS.run(&mut perf);
     let line = output.lines().find(|line| line.contains(",instructions:u,")).expect(&output);
-    let (theirs, ours) = (line.split(',').next().unwrap().parse().unwrap(), printed(&output, "hwc"));
+    let (theirs, ours) =
+        (line.split(',').next().unwrap().parse().unwrap(), printed(&output, "hwc"));
     // perf also counts the program's start and its report.
     assert!(ours < theirs);
     assert_near(ours, theirs, theirs / 500);

@@ -21,8 +21,17 @@ fn second(inside: impl FnOnce()) {
 }
 
 #[count_events(
-    name = "all", "r10008", "r20008", "r30008", "r40008", "r50008", "r60008", "r70008", "r80008",
-    "r90008", "ra0008"
+    name = "all",
+    "r10008",
+    "r20008",
+    "r30008",
+    "r40008",
+    "r50008",
+    "r60008",
+    "r70008",
+    "r80008",
+    "r90008",
+    "ra0008"
 )]
 fn all(instructions: u64) {
     work(instructions);
@@ -70,7 +79,9 @@ fn disjoint_scopes_that_each_fit_stay_exact() {
             }
         });
         let profile = Json::now();
-        for (category, events, length) in [("first", FIRST, 5_000_000), ("second", SECOND, 7_000_000)] {
+        for (category, events, length) in
+            [("first", FIRST, 5_000_000), ("second", SECOND, 7_000_000)]
+        {
             for (event, key) in events.iter().flat_map(|event| [(event, "min"), (event, "max")]) {
                 assert_near(profile.measured(category, event, key), length, 10);
             }

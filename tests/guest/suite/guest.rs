@@ -37,11 +37,17 @@ impl Kernel {
     /// Runs a program without privileges, and returns its standard output.
     pub fn run(self, command: &mut Command) -> String {
         assert!(std::env::var_os("TEST_IN_GUEST").is_some(), "this changes the kernel's settings");
-        for (name, value) in [("user_access", self.user_access), ("event_paranoid", self.paranoid)] {
+        for (name, value) in [("user_access", self.user_access), ("event_paranoid", self.paranoid)]
+        {
             std::fs::write(format!("/proc/sys/kernel/perf_{name}"), value.to_string()).unwrap();
         }
         let output = command.uid(NOBODY).gid(NOBODY).output().unwrap();
-        assert!(output.status.success(), "{self:?}: {}\n{}", output.status, support::stderr(&output));
+        assert!(
+            output.status.success(),
+            "{self:?}: {}\n{}",
+            output.status,
+            support::stderr(&output)
+        );
         String::from_utf8(output.stdout).unwrap()
     }
 }
@@ -62,7 +68,8 @@ pub fn both_ways(body: impl FnOnce()) -> Vec<String> {
 
 /// The number that a program printed as `name=NUMBER`.
 pub fn printed(output: &str, name: &str) -> u64 {
-    let number = output.split_whitespace().find_map(|word| word.strip_prefix(name)?.strip_prefix('='));
+    let number =
+        output.split_whitespace().find_map(|word| word.strip_prefix(name)?.strip_prefix('='));
     number.and_then(|number| number.parse().ok()).unwrap_or_else(|| panic!("no {name} in {output}"))
 }
 

@@ -14,7 +14,11 @@ fn libpapi_counts_instructions_as_the_native_source_does() {
             });
             let profile = Json::now();
             let total = |category, event| profile.measured(category, event, "total");
-            println!("\nouter={} inner={}", total("outer", INSTRUCTIONS), total("inner", INSTRUCTIONS));
+            println!(
+                "\nouter={} inner={}",
+                total("outer", INSTRUCTIONS),
+                total("inner", INSTRUCTIONS)
+            );
             println!("{}", profile.0["methods"]);
         });
         output.concat()
@@ -41,12 +45,27 @@ fn disjoint_scopes_share_libpapis_counters() {
     under(&[USER_READS], &[("HWC_BACKEND", "papi")], || {
         hwc_scope!("parent", PAPI_TOT_CYC, {
             for _ in 0..2 {
-                hwc_scope!("a", PAPI_TOT_INS, "SW_INCR", "L1D_CACHE_REFILL", "L1I_CACHE_REFILL", "BUS_ACCESS", {
-                    work(5_000_000);
-                });
-                hwc_scope!("b", "INST_RETIRED", "CID_WRITE_RETIRED", "BUS_CYCLES", "L1D_TLB_REFILL", {
-                    work(7_000_000);
-                });
+                hwc_scope!(
+                    "a",
+                    PAPI_TOT_INS,
+                    "SW_INCR",
+                    "L1D_CACHE_REFILL",
+                    "L1I_CACHE_REFILL",
+                    "BUS_ACCESS",
+                    {
+                        work(5_000_000);
+                    }
+                );
+                hwc_scope!(
+                    "b",
+                    "INST_RETIRED",
+                    "CID_WRITE_RETIRED",
+                    "BUS_CYCLES",
+                    "L1D_TLB_REFILL",
+                    {
+                        work(7_000_000);
+                    }
+                );
             }
         });
         let profile = Json::now();

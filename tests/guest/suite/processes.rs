@@ -8,7 +8,8 @@ use hwc::hwc_scope;
 use crate::guest::*;
 
 fn open_counters() -> usize {
-    let links = std::fs::read_dir("/proc/self/fd").unwrap().map(|fd| fd.unwrap().path().read_link());
+    let links =
+        std::fs::read_dir("/proc/self/fd").unwrap().map(|fd| fd.unwrap().path().read_link());
     links.flatten().filter(|link| link.to_string_lossy().contains("perf_event")).count()
 }
 

@@ -49,9 +49,17 @@ fn refuse_perf_event_open() {
 #[test]
 fn events_that_cannot_be_counted_leave_the_others() {
     under(&[USER_READS], &[], || {
-        hwc_scope!("scope", PAPI_TOT_INS, PAPI_FP_OPS, "cache-misses", "cylces", "cpu-migrations", {
-            work(5000);
-        });
+        hwc_scope!(
+            "scope",
+            PAPI_TOT_INS,
+            PAPI_FP_OPS,
+            "cache-misses",
+            "cylces",
+            "cpu-migrations",
+            {
+                work(5000);
+            }
+        );
         let profile = Json::now();
         assert_near(profile.measured("scope", INSTRUCTIONS, "total"), 5000, 10);
         for (event, cause) in [
@@ -61,7 +69,10 @@ fn events_that_cannot_be_counted_leave_the_others() {
             ("cpu-migrations", "perf_event_paranoid is 2, and this needs 1"),
         ] {
             let metric = profile.metric("scope", event);
-            assert!(metric["reason"].as_str().is_some_and(|r| r.contains(cause)), "{event}: {metric}");
+            assert!(
+                metric["reason"].as_str().is_some_and(|r| r.contains(cause)),
+                "{event}: {metric}"
+            );
         }
         assert!(profile.notes().contains("did you mean cycles?"), "{}", profile.notes());
     });

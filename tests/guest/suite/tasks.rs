@@ -42,7 +42,11 @@ fn interleaved_tasks_each_get_their_own_count() {
         let profile = Json::now();
         for (name, step) in [("small", 10_000), ("large", 300_000)] {
             assert_eq!(profile.category(name)["calls"], 1);
-            assert_near(profile.measured(name, INSTRUCTIONS, "total"), POLLS * step, POLLS * PER_POLL);
+            assert_near(
+                profile.measured(name, INSTRUCTIONS, "total"),
+                POLLS * step,
+                POLLS * PER_POLL,
+            );
         }
     });
 }
@@ -51,10 +55,16 @@ fn interleaved_tasks_each_get_their_own_count() {
 fn a_task_that_moves_between_threads_is_one_call() {
     both_ways(|| {
         let mut task = pin!(small());
-        while std::thread::scope(|scope| scope.spawn(|| is_pending(task.as_mut())).join().unwrap()) {}
+        while std::thread::scope(|scope| scope.spawn(|| is_pending(task.as_mut())).join().unwrap())
+        {
+        }
         let profile = Json::now();
         assert_eq!(profile.category("small")["calls"], 1);
-        assert_near(profile.measured("small", INSTRUCTIONS, "max"), POLLS * 10_000, POLLS * PER_POLL);
+        assert_near(
+            profile.measured("small", INSTRUCTIONS, "max"),
+            POLLS * 10_000,
+            POLLS * PER_POLL,
+        );
     });
 }
 

@@ -1,0 +1,251 @@
+//! `hwc diff` and its gate.
+
+use hwc_runtime::profile::{DECLARED_FLOPS, Metric, Profile, Row, Status, WALL_TIME};
+
+use crate::desk::*;
+
+fn diff(base: &Profile, new: &Profile, options: &str) -> Ran {
+    let desk = Desk::new();
+    desk.save("base.json", base);
+    desk.save("new.json", new);
+    desk.run(&format!("diff base.json new.json {options}"))
+}
+
+/// Checks the exit code of `--fail-over limits`, and that the output says `why`.
+#[track_caller]
+fn gate(base: &Profile, new: &Profile, limits: &str, code: i32, why: &str) {
+    let ran = diff(base, new, &format!("--fail-over {limits}"));
+    assert!(ran.code == code && ran.out.contains(why), "{}\n{}{}", ran.code, ran.out, ran.err);
+    assert_eq!(ran.err.contains(why), code != 0, "{}", ran.err);
+}
+
+/// `fft` with 1,000 instructions and flops.
+fn taking(time: u64) -> Profile {
+    profile(vec![scope(
+        "fft",
+        &[(WALL_TIME, time), (CYC, time), (INS, 1000), (FLOPS, 1000)],
+        vec![],
+    )])
+}
+
+fn changed(mut profile: Profile, metric: &str, change: impl Fn(&mut Metric)) -> Profile {
+    profile.for_each_row(|row| change(row.metrics.get_mut(metric).unwrap()));
+    profile.finish();
+    profile
+}
+
+fn leaf(name: &str, time: u64) -> Row {
+    timed(name, time, vec![])
+}
+
+fn before_and_after() -> [Profile; 2] {
+    let main = |time, children| profile(vec![timed("main", time, children)]);
+    [
+        main(9000, vec![leaf("app::fft", 2000), leaf("old", 300), leaf("same", 10)]),
+        main(9090, vec![leaf("app::fft", 3000), leaf("new", 200), leaf("same", 10)]),
+    ]
+}
+
+#[test]
+fn the_table_has_each_category_before_and_after() {
+    let [base, new] = before_and_after();
+    let ran = diff(&base, &new, "");
+    let expected = [
+        "WALL_TIME Before After Change",
+        "fft 2.00 µs 3.00 µs +50.0%",
+        "old 300 ns - removed",
+        "new - 200 ns added",
+        "main 9.00 µs 9.09 µs +1.00%",
+        "same 10 ns 10 ns 0%",
+        "",
+        "Unchanged: calls",
+        "Added: new",
+        "Removed: old",
+    ];
+    assert_eq!((ran.code, &squeezed(&ran.out)[5..]), (0, &expected.map(String::from)[..]));
+}
+
+#[test]
+fn markdown_shows_the_failures_first_and_counts_the_rest() {
+    let [base, new] = before_and_after();
+    let ran = diff(&base, &new, "--format Markdown --fail-over time=0.5% --top 2");
+    let table = "\n| `WALL_TIME` | Before | After | Change |  |\n|:--|--:|--:|--:|:--|\n\
+                 | `fft` | 2.00 µs | 3.00 µs | +50.0% | **over the limit** |\n\
+                 | `main` | 9.00 µs | 9.09 µs | +1.00% | **over the limit** |\n\
+                 | … 3 more (--top) |";
+    assert!(ran.code == 1 && ran.out.contains(table), "{}", ran.out);
+}
+
+#[test]
+fn in_markdown_every_name_is_text_in_one_cell() {
+    use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+
+    let page = diff(&awkward(), &awkward(), "-f md").out;
+    let (mut cells, mut cell) = (Vec::new(), String::new());
+    for event in Parser::new_ext(&page, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH) {
+        match event {
+            Event::Start(Tag::TableCell) => cell.clear(),
+            Event::Text(text) | Event::Code(text) => cell += &text,
+            Event::End(TagEnd::TableCell) => cells.push(cell.clone()),
+            Event::InlineHtml(html) | Event::Html(html) => {
+                assert!(["<code>", "</code>"].contains(&&*html), "{html}")
+            }
+            _ => {}
+        }
+    }
+    for name in AWKWARD.map(hwc_runtime::report::harmless) {
+        assert!(cells.chunks(5).any(|row| row[0] == name && row[3] == "0%"), "{name}\n{page}");
+    }
+}
+
+#[test]
+fn a_cost_fails_only_when_it_rises_past_the_limit() {
+    let base = taking(1000);
+    gate(&base, &taking(1100), "WALL_TIME=10%", 0, "PASS");
+    gate(&base, &taking(1101), "wall_time=10%", 1, "fft (+10.1%)");
+    gate(&base, &taking(1), "WALL_TIME=0%", 0, "PASS");
+    gate(&base, &taking(1101), "PAPI_TOT_INS=0% --fail-over calls=0%", 0, "PASS");
+    gate(
+        &base,
+        &taking(1101),
+        "PAPI_TOT_INS=0% --fail-over PAPI_TOT_CYC=5%",
+        1,
+        "FAIL PAPI_TOT_CYC",
+    );
+    gate(&taking(0), &taking(0), "WALL_TIME=0%", 0, "PASS");
+    gate(&taking(0), &taking(1), "WALL_TIME=900%", 1, "from 0");
+    gate(&taking(1 << 40), &taking((1 << 40) + 1), "WALL_TIME=0%", 1, "+9e-11%");
+}
+
+#[test]
+fn a_rate_fails_when_it_falls_and_a_miss_ratio_when_it_rises() {
+    for rate in ["mflops", "MFLOP/s", "IPC"] {
+        gate(&taking(1000), &taking(2000), &format!("{rate}=49%"), 1, "-50.0%");
+        gate(&taking(1000), &taking(2000), &format!("{rate}=50%"), 0, "PASS");
+        gate(&taking(2000), &taking(1000), &format!("{rate}=0%"), 0, "PASS");
+    }
+    let missing = |misses| {
+        let totals = [(WALL_TIME, 1), ("PAPI_L2_TCM", misses), ("PAPI_L2_TCA", 100)];
+        profile(vec![scope("fft", &totals, vec![])])
+    };
+    let desk = Desk::new();
+    desk.save("few", &missing(10));
+    desk.save("many", &missing(20));
+    let code = |files| {
+        desk.command(files)
+            .args(["--fail-over", "L2 miss ratio=5%"])
+            .output()
+            .unwrap()
+            .status
+            .code()
+    };
+    assert_eq!([code("diff few many"), code("diff many few")], [Some(1), Some(0)]);
+}
+
+#[test]
+fn a_users_formula_fails_either_way_unless_told_which() {
+    let (fast, slow) = (taking(1000), taking(2000));
+    let cpi = |limit: &str| format!("CPI={limit} --metric CPI=PAPI_TOT_CYC/PAPI_TOT_INS");
+    gate(&fast, &slow, &cpi("5%"), 1, "±5%");
+    gate(&slow, &fast, &cpi("5%"), 1, "±5%");
+    gate(&fast, &slow, &cpi("5%:up"), 1, "+100%");
+    gate(&slow, &fast, &cpi("5%:up"), 0, "PASS");
+    gate(&slow, &fast, "IPC=5% --metric IPC=PAPI_TOT_CYC/PAPI_TOT_INS", 1, "±5%");
+}
+
+#[test]
+fn what_a_side_lacks_cannot_be_told() {
+    let whole = taking(1000);
+    let uncounted = changed(taking(1000), INS, |metric| *metric = Metric::unavailable("no PMU"));
+    gate(&whole, &uncounted, "PAPI_TOT_INS=5%", 2, "the new profile lacks it: no PMU");
+    gate(&uncounted, &whole, "IPC=5%", 2, "the base lacks it");
+    gate(&uncounted, &uncounted, "PAPI_TOT_INS=5%", 2, "each side lacks it");
+    gate(&whole, &whole, "PAPI_TOT_INZ=5%", 2, "no category has it");
+    gate(&whole, &whole, "WALL_TIME=5% --filter none", 2, "no category has it");
+    gate(&profile(vec![]), &profile(vec![]), "WALL_TIME=5%", 2, "no category has it");
+    let slower = changed(taking(9000), INS, |metric| *metric = Metric::unavailable("no PMU"));
+    gate(&whole, &slower, "PAPI_TOT_INS=5% --fail-over time=5%", 2, "FAIL WALL_TIME");
+    assert_eq!(diff(&whole, &uncounted, "").code, 0);
+
+    let beside = |other| profile(vec![whole.tree[0].clone(), other]);
+    let clock_only = beside(leaf("io", 5));
+    gate(&clock_only, &clock_only, "PAPI_TOT_INS=5%", 0, "1 category");
+    let counted = beside(scope("io", &[(WALL_TIME, 5), (INS, 5)], vec![]));
+    gate(&counted, &clock_only, "PAPI_TOT_INS=5%", 2, "in io");
+}
+
+#[test]
+fn what_was_counted_in_different_ways_cannot_be_told() {
+    let measured = taking(1000);
+    for status in [Status::Simulated, Status::Scaled, Status::Sampled, Status::Approximate] {
+        let other = changed(taking(1000), INS, |metric| metric.status = status);
+        gate(&measured, &other, "PAPI_TOT_INS=5%", 2, &format!("measured before, {status} after"));
+        gate(&other, &measured, "IPC=5%", 2, "different ways");
+        gate(&other, &other, "PAPI_TOT_INS=5%", 0, "PASS");
+    }
+    let partial = |share| {
+        changed(taking(1000), INS, |it| (it.status, it.coverage) = (Status::Partial, Some(share)))
+    };
+    gate(&partial(0.9), &partial(0.5), "PAPI_TOT_INS=5%", 2, "different shares");
+
+    let mut other = taking(1000);
+    other.methods.insert(FLOPS.into(), "another recipe".into());
+    for limit in
+        ["PAPI_FP_OPS=5%", "mflops=5%", "B=5% -m A=mflops -m B=2*A", "C=5% -m C=@PAPI_FP_OPS"]
+    {
+        gate(&measured, &other, limit, 2, "another recipe");
+    }
+    gate(&measured, &other, "IPC=5%", 0, "PASS");
+
+    let declared =
+        profile(vec![scope("fft", &[(WALL_TIME, 1000), (DECLARED_FLOPS, 1000)], vec![])]);
+    gate(&measured, &declared, "mflops=5%", 2, "measured before, declared after");
+
+    let [one, two] = ["calls", "10"].map(|formula| {
+        let mut profile = taking(1000);
+        profile.formulas.push(("N".into(), formula.into()));
+        profile.finish();
+        profile
+    });
+    gate(&one, &two, "N=5%", 2, "formula differs");
+}
+
+#[test]
+fn an_added_or_removed_category_passes_only_inside_one_that_is_judged() {
+    let [base, new] = before_and_after();
+    gate(&base, &new, "time=50%", 0, "Added: new");
+    gate(&base, &new, "calls=50%", 2, "one side only");
+
+    let roots = |other, time| profile(vec![leaf("fft", time), leaf(other, 5000)]);
+    let (base, renamed) = (roots("old", 100), roots("new", 100));
+    gate(&base, &renamed, "time=5%", 2, "new, old: on one side only");
+    gate(&base, &profile(vec![leaf("fft", 100)]), "time=5%", 2, "old: on one side only");
+    gate(&base, &renamed, "time=5% --allow-unmatched", 0, "Removed: old");
+    gate(&base, &renamed, "time=5% --filter fft", 0, "PASS");
+    gate(&base, &roots("new", 200), "time=5%", 1, "fft (+100%)");
+    gate(
+        &base,
+        &profile(vec![leaf("other", 1)]),
+        "time=5% --allow-unmatched",
+        2,
+        "no category has it",
+    );
+}
+
+#[test]
+fn a_job_is_judged_by_its_slowest_rank_and_only_when_whole() {
+    let desk = Desk::with_job();
+    for (at, seconds) in (0..).zip([1, 1, 7, 1]) {
+        desk.save(&format!("uneven/{at}.json"), &rank(at, seconds));
+    }
+    let code = |arguments: &str| desk.run(&format!("diff {arguments}")).code;
+    assert_eq!(code("job uneven --fail-over time=0%"), 0);
+    assert_eq!(code("job uneven --fail-over mflops=10%"), 1);
+    assert_eq!(code("job/p.1.json uneven/1.json --fail-over time=0%"), 0);
+    std::fs::remove_file(desk.path("uneven/2.json")).unwrap();
+    let ran = desk.run("diff job uneven --fail-over time=0%");
+    assert!(
+        ran.code == 2 && ran.out.contains("Missing ranks: 2") && !ran.out.contains("PASS"),
+        "{ran:?}"
+    );
+}

@@ -1,0 +1,10 @@
+//! The `hwc` command, run as a user runs it.
+
+mod desk;
+mod diff;
+mod exports;
+mod readers;
+mod report;
+
+#[path = "../../../tests/support/mod.rs"]
+mod support;
