@@ -1,6 +1,6 @@
 //! The code that starts a measurement: a `static` for the call site, and a call on it.
 
-use proc_macro2::{Ident, Span, TokenStream};
+use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Expr, ExprLit, Lit};
@@ -55,7 +55,11 @@ impl<'a> Site<'a> {
         self.run_time_expressions().next()?;
         let (name, flops, bytes) = (self.name_argument(), self.flops(), self.bytes());
         let name = self.run_time_name().map(|_| quote!(#name,));
-        Some(quote!(if false { let _ = (#name #flops, #bytes); };))
+        let values = quote!((#name #flops, #bytes));
+        // Dead code still shapes a future, by what it borrows and where it could unwind. A closure
+        // that is not called cannot unwind, and a borrow does not outlast an endless loop.
+        let closure = (!may_jump(values.clone())).then(|| quote!(||));
+        Some(quote!(if false { let _ = #closure { let _ = #values; }; loop {} };))
     }
 
     /// The user's expressions that are evaluated on each entry.
@@ -146,6 +150,18 @@ impl<'a> Site<'a> {
 /// A variable that the user's code cannot see.
 pub fn hidden(name: &str) -> Ident {
     Ident::new(name, Span::mixed_site())
+}
+
+/// Whether an expression may leave or suspend its function, which it could not from a closure.
+fn may_jump(expression: TokenStream) -> bool {
+    expression.into_iter().any(|token| match token {
+        TokenTree::Group(group) => may_jump(group.stream()),
+        TokenTree::Ident(word) => {
+            ["await", "return", "break", "continue"].iter().any(|jump| word == jump)
+        }
+        TokenTree::Punct(punct) => punct.as_char() == '?',
+        TokenTree::Literal(_) => false,
+    })
 }
 
 /// Whether a name is known at compile time.

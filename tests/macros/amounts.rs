@@ -71,6 +71,16 @@ fn arguments_are_evaluated_once_on_entry_and_only_if_enabled() {
 }
 
 #[test]
+fn an_argument_may_leave_the_function() {
+    #[count_events(name = "parsed", bytes = size.parse::<u8>().ok()?)]
+    fn read(size: &str) -> Option<()> {
+        Some(())
+    }
+    assert_eq!([read("7").is_some(), read("x").is_some()], [true, !ENABLED]);
+    assert_total("parsed", "DECLARED_BYTES", 7.0);
+}
+
+#[test]
 fn an_argument_s_temporaries_are_gone_when_the_body_runs() {
     #[count_events(name = "temporary", flops = values.borrow().len())]
     fn grow(values: &std::cell::RefCell<Vec<u8>>) {
