@@ -13,6 +13,8 @@ const PER_OCTAVE: u32 = 1 << FRACTION_BITS;
 const LAST_INDEX: u32 = (f64::MAX.to_bits() >> DROPPED_BITS) as u32;
 /// How many powers of two one dense histogram, which holds 64-bit integers, is given.
 const DENSE_OCTAVES: u32 = 48;
+/// The share of the calls at each end that [`Bins`] does not spread out.
+const TAIL: f64 = 0.02;
 
 /// A distribution of values per call. Its ends are exact, and its quantiles within 1%.
 #[derive(Clone, Debug, PartialEq)]
@@ -39,6 +41,18 @@ pub struct Summary {
     pub p99: Option<Amount>,
     /// The exact maximum.
     pub max: Option<Amount>,
+}
+
+/// A distribution's shape. It spans the 2nd to the 98th percentile, and its outer bins also hold
+/// the calls beyond those.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Bins {
+    /// Where the first bin begins.
+    pub from: f64,
+    /// Where the last bin ends.
+    pub to: f64,
+    /// The calls in each bin. Bins are even on a logarithmic scale, or if `from` is 0, a linear one.
+    pub counts: Vec<u64>,
 }
 
 impl Summary {
@@ -84,26 +98,28 @@ impl Histogram {
         self.0.buckets.iter().map(|&(index, count)| (self.value_at(index).as_f64(), count))
     }
 
-    /// The calls in at most `limit` bins from the minimum to the maximum. The bins are evenly
-    /// spaced on a logarithmic scale, or on a linear one if the minimum is 0.
-    pub fn bins(&self, limit: usize) -> Vec<u64> {
-        let (min, max) = (self.0.min.as_f64(), self.0.max.as_f64());
-        let scale = |value: f64| if min > 0.0 { value.ln() } else { value };
-        // Bins that are narrower than buckets would show gaps that are not there.
-        let count = limit.min((index_of(max) - index_of(min)) as usize + 1).max(1);
-        let mut bins = vec![0_u64; count];
+    /// The shape of the distribution, in at most `limit` bins.
+    pub fn bins(&self, limit: usize) -> Bins {
+        // One call that was preempted would otherwise squeeze all the rest into a single bin.
+        let middle = Some(self.quantiles([TAIL, 1.0 - TAIL])).filter(|[from, to]| from < to);
+        let [from, to] = middle.unwrap_or([self.0.min, self.0.max]).map(Amount::as_f64);
+        // Bins that are narrower than buckets, or too many for the calls, would show only noise.
+        let limit = limit.min(4 + 2 * self.count().isqrt() as usize);
+        let count = limit.min(index_of(to).saturating_sub(index_of(from)) as usize + 1).max(1);
+        let scale = |value: f64| if from > 0.0 { value.ln() } else { value };
+        let place = |bits: u64| {
+            let value = f64::from_bits(bits).max(from).min(to);
+            (scale(value) - scale(from)) / (scale(to) - scale(from)) * count as f64
+        };
+        let mut counts = vec![0_u64; count];
         for &(index, calls) in &self.0.buckets {
             // A bucket that straddles an edge is shared, or a smooth shape would look like a comb.
-            let bits = value_of(index).to_bits();
-            let half = 1 << (DROPPED_BITS - 1);
-            let [from, to] = [bits.saturating_sub(half), bits + half].map(|bits| {
-                let value = f64::from_bits(bits).max(min).min(max);
-                (scale(value) - scale(min)) / (scale(max) - scale(min)) * count as f64
-            });
-            let [first, last] = [from, to].map(|place| (place as usize).min(count - 1));
+            let (bits, half) = (value_of(index).to_bits(), 1 << (DROPPED_BITS - 1));
+            let [low, high] = [bits.saturating_sub(half), bits + half].map(place);
+            let [first, last] = [low, high].map(|place| (place as usize).min(count - 1));
             let mut given = 0;
-            for (at, bin) in bins.iter_mut().enumerate().take(last + 1).skip(first) {
-                let share = ((at + 1) as f64 - from) / (to - from);
+            for (at, bin) in counts.iter_mut().enumerate().take(last + 1).skip(first) {
+                let share = ((at + 1) as f64 - low) / (high - low);
                 let due = if at == last {
                     calls
                 } else {
@@ -112,7 +128,7 @@ impl Histogram {
                 *bin = bin.saturating_add(due - std::mem::replace(&mut given, due));
             }
         }
-        bins
+        Bins { from, to, counts }
     }
 
     /// The least value that this share of the calls, from 0 to 1, did not exceed.

@@ -18,7 +18,7 @@ pub use amount::Amount;
 pub use by_name::ByName;
 pub use derive::{BUILT_IN, ColumnError};
 pub use formula::{Definition, DefinitionError, EvalError, Formula, SyntaxError};
-pub use histogram::{Histogram, Summary};
+pub use histogram::{Bins, Histogram, Summary};
 pub use json::{FORMAT, ReadError};
 pub use merge::Merger;
 pub use model::*;

@@ -7,30 +7,40 @@ use unicode_width::UnicodeWidthStr;
 use super::columns::title;
 use super::grid::{Cell, Column, Group};
 use super::legend::mark;
-use super::text::{CHART, DIM, MARK, Page, elide};
+use super::text::{CHART, DIM, Page, elide, harmless};
 use super::units;
-use crate::profile::{Histogram, Row, Spread, Status, Value, WALL_TIME};
+use crate::profile::{Bins, Histogram, Row, Spread, Status, Value, WALL_TIME};
 
 const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 const BINS: usize = 24;
 /// Fewer calls than this have no shape to show.
 const MIN_CALLS: u64 = 3;
-const MAX_NAME: usize = 32;
+const MAX_NAME: usize = 28;
+const MAX_TITLE: usize = 12;
+
+/// The labels of the two ends of a histogram's bins, with `≤` or `≥` where calls lie beyond.
+pub fn bin_ends(histogram: &Histogram, bins: &Bins, unit: fn(f64) -> String) -> [String; 2] {
+    let ends = [("≤", bins.from, histogram.min()), ("≥", bins.to, histogram.max())];
+    ends.map(
+        |(sign, end, last)| {
+            if end == last.as_f64() { unit(end) } else { sign.to_owned() + &unit(end) }
+        },
+    )
+}
 
 /// A category's histogram on one line: of MFLOP/s where it has one.
 pub(super) struct Chart<'a> {
-    title: String,
+    title: &'a str,
     pub status: Status,
     unit: fn(f64) -> String,
     histogram: &'a Histogram,
 }
 
 impl<'a> Chart<'a> {
-    pub fn of(row: &'a Row, primary: &str) -> Option<Self> {
-        let chart = |name: &str, status, unit, histogram: &'a Option<Histogram>| {
+    pub fn of(row: &'a Row, primary: &'a str) -> Option<Self> {
+        let chart = |title, status, unit, histogram: &'a Option<Histogram>| {
             let has_shape = |h: &&Histogram| h.count() >= MIN_CALLS && h.min() < h.max();
-            let histogram = histogram.as_ref().filter(has_shape)?;
-            Some(Self { title: elide(&super::harmless(name), 14).into(), status, unit, histogram })
+            Some(Self { title, status, unit, histogram: histogram.as_ref().filter(has_shape)? })
         };
         let rate = row.mflops.as_ref();
         rate.and_then(|rate| chart("MFLOP/s", rate.status, units::number, &rate.histogram)).or_else(
@@ -41,37 +51,34 @@ impl<'a> Chart<'a> {
         )
     }
 
-    fn bars(&self) -> String {
+    /// The title, the low end, the bars and the high end.
+    fn parts(&self) -> [String; 4] {
         let bins = self.histogram.bins(BINS);
-        let tallest = bins.iter().copied().max().unwrap_or(1) as f64;
+        let tallest = bins.counts.iter().copied().max().unwrap_or(1) as f64;
         let bar = |&calls: &u64| match calls {
             0 => ' ',
             _ => BARS[(calls as f64 / tallest * 7.0).round() as usize],
         };
-        bins.iter().map(bar).collect()
-    }
-
-    fn low(&self) -> String {
-        (self.unit)(self.histogram.min().as_f64())
+        let title =
+            format!("{}{} per call", elide(&harmless(self.title), MAX_TITLE), mark(self.status));
+        let [low, high] = bin_ends(self.histogram, &bins, self.unit);
+        [title, low, bins.counts.iter().map(bar).collect(), high]
     }
 }
 
 pub(super) fn write_charts(page: &mut Page<'_>, charts: &[(String, Chart<'_>)]) -> fmt::Result {
-    let widest = |width: &dyn Fn(&(String, Chart<'_>)) -> usize| charts.iter().map(width).max();
-    let Some(names) = widest(&|(name, _)| name.width().min(MAX_NAME)) else { return Ok(()) };
-    let before_bars =
-        |chart: &Chart<'_>| chart.title.width() + mark(chart.status).width() + chart.low().width();
-    let middle = widest(&|(_, chart)| before_bars(chart)).unwrap_or(0);
+    let lines: Vec<_> =
+        charts.iter().map(|(name, chart)| (elide(name, MAX_NAME), chart.parts())).collect();
+    let Some(names) = lines.iter().map(|(name, _)| name.width()).max() else { return Ok(()) };
+    let middle =
+        lines.iter().map(|(_, [title, low, ..])| title.width() + low.width()).fold(0, usize::max);
     page.plain("\n")?;
-    for (name, chart) in charts {
-        let name = elide(name, names);
+    for (name, [title, low, bars, high]) in lines {
         page.plain(&format!("{name}{}  ", " ".repeat(names - name.width())))?;
-        page.styled(DIM, &chart.title)?;
-        page.styled(MARK, mark(chart.status))?;
-        page.styled(DIM, " per call")?;
-        page.plain(&format!("{}  {} ", " ".repeat(middle - before_bars(chart)), chart.low()))?;
-        page.styled(CHART, &chart.bars())?;
-        page.plain(&format!(" {}\n", (chart.unit)(chart.histogram.max().as_f64())))?;
+        page.styled(DIM, &title)?;
+        page.plain(&format!("{}  {low} ", " ".repeat(middle - title.width() - low.width())))?;
+        page.styled(CHART, &bars)?;
+        page.plain(&format!(" {high}\n"))?;
     }
     Ok(())
 }

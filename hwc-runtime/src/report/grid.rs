@@ -48,16 +48,12 @@ impl Column {
         let filled = || cells.iter().flatten();
         let first = filled().next()?.status;
         let shared = filled().all(|cell| cell.status == first).then_some(first);
-        let title = elide(&harmless(title), MAX_TITLE).into_owned();
+        let title = elide(&harmless(title), MAX_TITLE).into_owned() + shared.map_or("", mark);
         let text_width = filled().map(|cell| cell.text.width()).fold(title.width(), usize::max);
         let mut column = Self { title, shared, cells, text_width, mark_width: 0 };
         let marks = column.cells.iter().flatten().map(|cell| column.marks(cell).width());
-        column.mark_width = marks.fold(column.title_mark().width(), usize::max);
+        column.mark_width = marks.max().unwrap_or(0);
         Some(column)
-    }
-
-    fn title_mark(&self) -> &'static str {
-        self.shared.map_or("", mark)
     }
 
     fn marks(&self, cell: &Cell) -> String {
@@ -131,7 +127,7 @@ impl<'a> Grid<'a> {
         for panel in &self.panels {
             page.plain("\n")?;
             page.styled(BOLD, self.title)?;
-            let titles = panel.iter().map(|c| Some((c.title.as_str(), c.title_mark().to_owned())));
+            let titles = panel.iter().map(|c| Some((c.title.as_str(), String::new())));
             self.write_cells(page, self.title.width(), BOLD, panel.iter().copied().zip(titles))?;
             for (at, branches) in self.lines_of(panel) {
                 let name = match &self.labels[at] {

@@ -50,6 +50,7 @@ pub(super) struct Legend<'a> {
     statuses: BTreeMap<Status, BTreeMap<&'a str, Detail<'a>>>,
     open: u64,
     overhead: bool,
+    pub threads: bool,
 }
 
 #[derive(Default)]
@@ -82,7 +83,7 @@ impl<'a> Legend<'a> {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.statuses.is_empty() && self.open == 0 && !self.overhead
+        self.statuses.is_empty() && self.open == 0 && !self.overhead && !self.threads
     }
 
     pub fn write(&self, page: &mut Page<'_>) -> fmt::Result {
@@ -97,6 +98,9 @@ impl<'a> Legend<'a> {
                 text += &format!("\n{}: {detail}", metrics.join(", "));
             }
             entry(mark(status), &text)?;
+        }
+        if self.threads {
+            entry("×n", "ran on n threads: its time is their sum, and its rate that of one")?;
         }
         if self.open > 0 {
             entry(OPEN.0, OPEN.1)?;

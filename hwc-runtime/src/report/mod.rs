@@ -13,6 +13,7 @@ pub mod units;
 use std::io::{self, IsTerminal, Write};
 
 pub use columns::title;
+pub use details::bin_ends;
 pub use legend::{OPEN, OVERHEAD, mark, meaning};
 pub use names::ShortNames;
 pub use select::{Sort, View, primary_metric};

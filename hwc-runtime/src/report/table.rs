@@ -170,15 +170,32 @@ impl<'a> Report<'a> {
             return self.aside(&format!("No scope's name contains {filter:?}."));
         }
         let mut lines: Vec<_> = lines.into_iter().map(Some).collect();
+        let paths = paths_by_name(profile);
+        let on_several_paths = |row: &&Row| paths.get(row.name.as_str()) > Some(&1);
         if view == View::Tree {
-            let sums = self.selector.select(on_several_paths(profile), max_rows);
+            let sums =
+                self.selector.select(profile.categories.iter().filter(on_several_paths), max_rows);
             lines.extend((!sums.lines.is_empty()).then_some(None));
             lines.extend(sums.lines.into_iter().map(Some));
             left_out += sums.left_out;
         }
-        let label = |line: &Option<_>| match *line {
-            Some((depth, row)) => Label::Name(depth, self.name(row)),
-            None => Label::Heading("Summed over call paths"),
+        // Threads are known by category, so a node has them only where it is the category's one.
+        let threads = |row: &Row| {
+            row.threads.as_ref().filter(|t| t.count > 1 && row.ranks.is_none()).map(|t| t.count)
+        };
+        let single = profile
+            .categories
+            .iter()
+            .filter(|row| threads(row).is_some() && !on_several_paths(row));
+        let single: HashMap<_, _> = single.map(|row| (&row.name, row)).collect();
+        let label = |line: &Option<(usize, &Row)>| {
+            let Some((depth, row)) = *line else { return Label::Heading("Summed over call paths") };
+            let count = threads(single.get(&row.name).unwrap_or(&row));
+            self.legend.threads |= count.is_some();
+            Label::Name(
+                depth,
+                self.name(row) + &count.map(|n| format!(" ×{n}")).unwrap_or_default(),
+            )
         };
         let labels: Vec<_> = lines.iter().map(label).collect();
         let rows: Vec<_> = lines.iter().map(|line| line.map(|(_, row)| row)).collect();
@@ -263,11 +280,10 @@ impl<'a> Report<'a> {
     }
 }
 
-/// The categories whose totals no single row of the tree shows.
-fn on_several_paths(profile: &Profile) -> impl Iterator<Item = &Row> {
-    let mut paths: HashMap<&str, u32> = HashMap::new();
+fn paths_by_name(profile: &Profile) -> HashMap<&str, u32> {
+    let mut paths = HashMap::new();
     for (_, node) in profile.walk() {
-        *paths.entry(&node.name).or_default() += 1;
+        *paths.entry(node.name.as_str()).or_default() += 1;
     }
-    profile.categories.iter().filter(move |row| paths.get(row.name.as_str()) > Some(&1))
+    paths
 }

@@ -39,6 +39,7 @@ pub fn number(value: f64) -> String {
         size @ 9.995..99.95 => format!("{sign}{size:.1}"),
         size @ 0.9995..9.995 => format!("{sign}{size:.2}"),
         size @ 0.01..0.9995 => format!("{sign}{size:.3}"),
+        size @ 0.001..0.01 => format!("{sign}{size:.4}"),
         _ => format!("{value:.2e}"),
     }
 }

@@ -4,15 +4,9 @@ use hwc_runtime::profile::{
     Amount, Cohort, Definition, Histogram, Metric, Profile, Rate, Row, Status, WALL_TIME,
 };
 use hwc_runtime::system::SystemInfo;
-use proptest::test_runner::{Config, RngSeed};
 
 pub const CYC: &str = "PAPI_TOT_CYC";
 pub const INS: &str = "PAPI_TOT_INS";
-
-/// The same few cases on every run.
-pub fn seeded(cases: u32) -> Config {
-    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
-}
 
 pub fn histogram(values: &[u64]) -> Histogram {
     let (min, max) = (values.iter().min().unwrap(), values.iter().max().unwrap());

@@ -5,6 +5,7 @@ use hwc_runtime::profile::{
 use proptest::prelude::*;
 
 use crate::build::*;
+use crate::seeded;
 
 fn eval(text: &str) -> Result<f64, EvalError> {
     text.parse::<Formula>().unwrap().eval_with(&[2.0, 6.0, f64::NAN], &[8.0])

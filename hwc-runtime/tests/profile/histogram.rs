@@ -2,7 +2,8 @@ use hwc_runtime::profile::{Amount, Histogram};
 use proptest::collection::vec;
 use proptest::prelude::*;
 
-use crate::build::{histogram, seeded};
+use crate::build::histogram;
+use crate::seeded;
 
 fn of_floats(values: &[f64]) -> Histogram {
     let end = |pick: fn(f64, f64) -> f64| values.iter().copied().reduce(pick).unwrap();
@@ -39,8 +40,14 @@ fn counts_that_overflow_still_give_values_in_range() {
 
 #[test]
 fn bins_are_logarithmic_and_hold_every_call() {
-    assert_eq!(histogram(&[1, 2, 20, 30, 40, 1000]).bins(3), [2, 3, 1]);
-    assert_eq!(histogram(&[0, 1, 5, 9]).bins(3), [2, 1, 1]);
+    assert_eq!(histogram(&[1, 2, 20, 30, 40, 1000]).bins(3).counts, [2, 3, 1]);
+    assert_eq!(histogram(&[0, 1, 5, 9]).bins(3).counts, [2, 1, 1]);
+}
+
+#[test]
+fn an_outlier_does_not_squeeze_the_bins() {
+    let bins = histogram(&[&[10; 50][..], &[20; 49], &[1 << 40]].concat()).bins(2);
+    assert_eq!((bins.from, bins.to, bins.counts), (10.0, 20.0, vec![50, 50]));
 }
 
 fn values() -> impl Strategy<Value = Vec<f64>> {

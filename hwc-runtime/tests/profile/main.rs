@@ -2,8 +2,16 @@
 
 mod build;
 mod file;
+mod fixture;
 mod formula;
 mod histogram;
 mod merge;
 mod rates;
 mod table;
+
+use proptest::test_runner::{Config, RngSeed};
+
+/// The same few cases on every run.
+pub fn seeded(cases: u32) -> Config {
+    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}

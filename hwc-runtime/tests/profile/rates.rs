@@ -4,6 +4,7 @@ use hwc_runtime::profile::{
 use proptest::prelude::*;
 
 use crate::build::*;
+use crate::seeded;
 
 fn category(parts: impl IntoIterator<Item = Row>) -> Row {
     let mut row = Row::default();

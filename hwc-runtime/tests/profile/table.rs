@@ -11,6 +11,7 @@ use unicode_width::UnicodeWidthStr;
 
 use crate::build::*;
 use crate::merge::{merged, rank};
+use crate::seeded;
 
 fn snapshot(name: &str, text: impl ToString) {
     let text = text.to_string();
@@ -114,6 +115,7 @@ fn a_simulated_run_is_built_around_instructions() {
 fn spread_over_ranks_and_threads() {
     let mut ranks = [0, 1, 2].map(rank);
     ranks[0].categories[1].threads = Some(Spread { count: 4, min: 100, max: 400, total: 1000 });
+    snapshot("threads", &ranks[0]);
     snapshot("spread", merged(ranks));
 }
 
