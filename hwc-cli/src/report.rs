@@ -10,7 +10,7 @@ use hwc_runtime::profile::{Definition, Profile};
 use hwc_runtime::report::{self, Sort, Table, View};
 
 use crate::error::Error;
-use crate::export::{counted, csv, folded, hatchet, papi};
+use crate::export::{counted, csv, folded, hatchet, html, papi};
 use crate::input::Inputs;
 use crate::sink;
 
@@ -67,6 +67,9 @@ enum Format {
     Json,
     /// For spreadsheets and data frames
     Csv,
+    /// One page that needs no network
+    #[value(alias = "htm")]
+    Html,
     /// Stacks for flame graph tools
     Folded,
     /// Caliper's json-split, which Hatchet reads
@@ -87,7 +90,7 @@ impl Args {
             profile.notes.insert(0, format!("Files of earlier jobs were left out: {left_out}."));
         }
         self.write(format, &profile, &inputs, output)?;
-        if !matches!(format, Format::Text | Format::Json) || output.is_some() {
+        if !matches!(format, Format::Text | Format::Json | Format::Html) || output.is_some() {
             profile.notes.iter().for_each(|note| sink::tell(format_args!("note: {note}")));
         }
         Ok(ExitCode::SUCCESS)
@@ -95,10 +98,10 @@ impl Args {
 
     /// An option that a format would ignore is refused.
     fn check_options(&self, format: Format) -> Result<(), Error> {
-        use Format::{Csv, Folded, Json, Text};
+        use Format::{Csv, Folded, Html, Json, Text};
         let (options, formats) = if self.rows != Rows::default() && !matches!(format, Text | Csv) {
             ("--sort, --filter, --flat, --tree and --top apply", "text and csv")
-        } else if !self.metric.is_empty() && !matches!(format, Text | Csv | Json) {
+        } else if !self.metric.is_empty() && !matches!(format, Text | Csv | Json | Html) {
             ("--metric applies", "text, csv, json and html")
         } else if self.weight.is_some() && format != Folded {
             ("--weight applies", "folded")
@@ -131,6 +134,7 @@ impl Args {
                 sink::write(output, |out| folded::write(profile, weight, out))
             }
             Format::Json => sink::write(output, |out| profile.write_json(out)),
+            Format::Html => sink::write(output, |out| html::write(profile, out)),
             Format::Hatchet => sink::write(output, |out| hatchet::write(profile, inputs, out)),
             Format::Papi => papi::export(profile, inputs, output),
         }

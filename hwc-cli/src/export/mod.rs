@@ -3,6 +3,7 @@
 pub mod csv;
 pub mod folded;
 pub mod hatchet;
+pub mod html;
 pub mod papi;
 
 use hwc_runtime::profile::{Amount, Profile, Row};
