@@ -1,7 +1,10 @@
 //! The `hwc` command.
 
+mod columns;
 mod diff;
+mod doctor;
 mod error;
+mod events;
 mod export;
 mod input;
 mod report;
@@ -25,6 +28,8 @@ struct Cli {
 /// Each verb is a module with an `Args`, whose doc comment is its help.
 #[derive(Subcommand)]
 enum Verb {
+    Doctor(doctor::Args),
+    Events(events::Args),
     Report(report::Args),
     Diff(diff::Args),
     Simulate(simulate::Args),
@@ -33,6 +38,8 @@ enum Verb {
 impl Verb {
     fn run(self) -> Result<ExitCode, Error> {
         match self {
+            Self::Doctor(args) => args.run(),
+            Self::Events(args) => args.run(),
             Self::Report(args) => args.run(),
             Self::Diff(args) => args.run(),
             Self::Simulate(args) => args.run(),

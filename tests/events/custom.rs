@@ -91,16 +91,13 @@ fn an_entry_that_defines_nothing_is_a_fault() {
 #[test]
 fn every_printed_recipe_can_be_given_back() {
     for cpu in every_design() {
-        // The tables' raw codes are a core's own, where a user's bare ones are the P-cores'.
-        let plain = Cpu::new(cpu.kinds()[0].id);
         for recipe in Preset::ALL.iter().filter_map(|preset| first(preset.name(), &cpu).ok()) {
-            let again = first("A", &with(format!("A={recipe}"), plain)).unwrap();
+            let again = first("A", &with(format!("A={recipe}"), cpu)).unwrap();
             assert_eq!(again.terms(), recipe.terms());
         }
     }
 }
 
-#[cfg(target_os = "linux")]
 #[test]
 fn the_environment_variable_is_read() {
     crate::support::isolated_with(&[("HWC_RECIPES", "PAPI_TOT_INS=3*cycles")], || {

@@ -4,7 +4,7 @@
 #![allow(unsafe_code)]
 
 /// Instructions in a loop's body, before the decrement and the branch that close it.
-const BODY: u64 = 8;
+pub const BODY: u64 = 8;
 
 /// The format of a floating-point number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

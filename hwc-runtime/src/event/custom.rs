@@ -12,24 +12,8 @@ impl CustomRecipes {
         CustomRecipes(text)
     }
 
-    /// The recipes in `HWC_RECIPES`. Only Linux has counters to apply them to.
-    #[cfg(not(target_os = "linux"))]
     pub(super) fn from_env() -> CustomRecipes {
-        CustomRecipes("")
-    }
-
-    /// The recipes in `HWC_RECIPES`, read without std's lock and allocation.
-    #[cfg(target_os = "linux")]
-    #[allow(unsafe_code)]
-    pub(super) fn from_env() -> CustomRecipes {
-        // SAFETY: the name ends in NUL.
-        let value = unsafe { libc::getenv(c"HWC_RECIPES".as_ptr()) };
-        if value.is_null() {
-            return CustomRecipes("");
-        }
-        // SAFETY: `getenv` gave a C string, and it is copied at once.
-        let value = unsafe { std::ffi::CStr::from_ptr(value) };
-        CustomRecipes(value.to_str().map_or("(not UTF-8)", crate::heap::leak_str))
+        CustomRecipes(crate::env::var(c"HWC_RECIPES").unwrap_or(""))
     }
 
     /// The names that the entries define.

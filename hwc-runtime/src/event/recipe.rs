@@ -43,20 +43,19 @@ impl Term {
             Some((pmu, name)) => (Some(class_named(pmu).ok_or(NoRecipe::UnknownName)?), name),
             None => (None, text),
         };
-        let term = match perf_names::find(name) {
+        let known = perf_names::find(name);
+        let term = match known {
             Some(known) => Term::portable(known, core),
             None => Term::raw(raw_code(name).ok_or(NoRecipe::UnknownName)?, core),
         };
-        let is_raw = perf_names::find(name).is_none();
-        match (pmu, core.class) {
-            (Some(CoreClass::Plain) | None, CoreClass::Efficient | CoreClass::LowPower)
-                if is_raw =>
-            {
+        let beside_p_cores =
+            core.pmu.is_some() && matches!(core.class, CoreClass::Efficient | CoreClass::LowPower);
+        match pmu.unwrap_or(CoreClass::Plain) {
+            CoreClass::Plain if known.is_none() && beside_p_cores => {
                 Err(NoRecipe::Absent("a bare raw code is taken to be the performance cores'"))
             }
-            (Some(CoreClass::Plain) | None, _) => Ok(term),
-            (Some(named), actual) if named == actual => Ok(term),
-            (Some(_), _) => Err(NoRecipe::Absent("the event names another kind of core")),
+            named if named == CoreClass::Plain || named == core.class => Ok(term),
+            _ => Err(NoRecipe::Absent("the event names another kind of core")),
         }
     }
 
