@@ -381,6 +381,16 @@ mod linux {
     }
 
     #[test]
+    fn mpichs_proxy_names_the_job() {
+        let program = Program::new("p.json", record);
+        let proxy = r#"printf hydra_pmi_proxy >/proc/$$/comm; shift 2; "$@"; true"#;
+        let script =
+            format!(r#"PMI_RANK=1 TEST_ROLE=a sh -c '{proxy}' - --control-port head:44 "$@""#);
+        program.script("sh", &script);
+        assert_eq!(read(&program.path("p.1.json"))["run"]["job"], "head:44");
+    }
+
+    #[test]
     fn the_test_binaries_of_one_run_are_all_kept() {
         for runner in ["cargo", "cargo-nextest"] {
             let program = Program::new("p.json", record);

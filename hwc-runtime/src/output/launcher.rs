@@ -1,5 +1,9 @@
 //! The rank, size and job that a parallel launcher leaves in the environment.
 
+use std::iter;
+
+use super::procfs::Process;
+
 /// A process's place in a parallel job.
 #[derive(Debug, PartialEq)]
 pub(super) struct Launch {
@@ -23,7 +27,7 @@ const LAUNCHERS: [Launcher; 8] = [
         size: Some("OMPI_COMM_WORLD_SIZE"),
         job: &["PMIX_NAMESPACE"],
     },
-    Launcher { rank: "PMI_RANK", size: Some("PMI_SIZE"), job: &["PMI_JOBID"] },
+    Launcher { rank: "PMI_RANK", size: Some("PMI_SIZE"), job: &[PMI_JOB] },
     Launcher { rank: "PMIX_RANK", size: None, job: &["PMIX_NAMESPACE"] },
     Launcher {
         rank: "MV2_COMM_WORLD_RANK",
@@ -36,12 +40,14 @@ const LAUNCHERS: [Launcher; 8] = [
     Launcher { rank: "SLURM_PROCID", size: Some("SLURM_NTASKS"), job: &["SLURM_STEP_ID"] },
 ];
 
+const PMI_JOB: &str = "PMI_JOBID";
+
 /// The batch job, which tells launches apart where the launcher does not.
 const SCHEDULER_JOBS: [&str; 3] = ["SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID"];
 
 impl Launch {
     pub fn detect() -> Option<Self> {
-        Self::read(|name| std::env::var(name).ok())
+        Self::read(|name| std::env::var(name).ok().or_else(|| (name == PMI_JOB).then(hydra_job)?))
     }
 
     fn read(variable: impl Fn(&str) -> Option<String>) -> Option<Self> {
@@ -61,6 +67,13 @@ impl Launch {
             job: names.filter_map(|name| variable(name)).collect::<Vec<_>>().join("."),
         })
     }
+}
+
+/// MPICH's launcher sets no variable for the job, but gives its proxy on each host the address at
+/// which it listens.
+fn hydra_job() -> Option<String> {
+    iter::successors(Process::own(), Process::parent)
+        .find_map(|ancestor| ancestor.option_of("hydra_pmi_proxy", "--control-port"))
 }
 
 #[cfg(test)]

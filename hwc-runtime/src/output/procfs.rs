@@ -80,6 +80,13 @@ impl Process {
             .is_ok_and(|all| all.split(|&byte| byte == 0).any(|entry| entry == wanted))
     }
 
+    /// The argument after `option`, if this process is `program`.
+    pub fn option_of(&self, program: &str, option: &str) -> Option<String> {
+        let path = (self.name == program).then(|| format!("/proc/{}/cmdline", self.born.pid))?;
+        let arguments = fs::read_to_string(path).ok()?;
+        arguments.split('\0').skip_while(|&argument| argument != option).nth(1).map(String::from)
+    }
+
     /// `cargo run` replaces itself with the program, so a Cargo that is still there runs several.
     pub fn is_test_runner(&self) -> bool {
         matches!(self.name.as_str(), "cargo" | "cargo-nextest")
