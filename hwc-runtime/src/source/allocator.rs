@@ -53,7 +53,7 @@ impl<A> CountingAllocator<A> {
 
 #[inline]
 fn counted(block: *mut u8, size: usize) -> *mut u8 {
-    if cfg!(any(feature = "enabled", test)) && !block.is_null() {
+    if cfg!(feature = "enabled") && !block.is_null() {
         let [allocations, bytes] = COUNTS.get();
         if allocations == 0 {
             INSTALLED.store(true, Ordering::Relaxed);
@@ -131,4 +131,10 @@ impl Meter for Allocations {
     fn describe(&self, _event: Event) -> Description {
         Description::exact("CountingAllocator")
     }
+}
+
+#[test]
+fn without_the_allocator_its_events_are_unavailable() {
+    assert_eq!(super::resolve(Event::Allocations), Err(Unavailable::NoAllocator));
+    assert_eq!(super::resolve(Event::AllocatedBytes), Err(Unavailable::NoAllocator));
 }

@@ -112,7 +112,8 @@ impl Counters {
 
     /// Why the reader lacks lanes that were asked for, or else why its reads have failed.
     pub fn refusal(&self, id: ReaderId) -> Option<Unavailable> {
-        self.readers[id.index()].refusal
+        let reader = &self.readers[id.index()];
+        reader.refusal.or(reader.failure)
     }
 
     /// Notes that a scope needs the reader, unless it is not counting as well as it could: then
@@ -139,8 +140,9 @@ impl Counters {
         let papi = self.desk.papi.count(self.papi_in_use(), papi_slots);
         self.bind_readers();
         let reader = &mut self.readers[id.index()];
-        reader.refusal = reader.refusal.or(perf.and(papi).err());
-        // If it is not counting, its readings say so.
+        reader.failure = perf.and(papi).err();
+        // If it is not counting, its readings say so, and the next scope tries again.
+        reader.is_strained |= reader.failure.is_some();
         reader.is_ready = true;
     }
 
@@ -149,7 +151,7 @@ impl Counters {
     pub fn release(&mut self, id: ReaderId) {
         let reader = &mut self.readers[id.index()];
         reader.users -= 1;
-        if reader.is_crowded {
+        if reader.is_strained {
             self.review_readers();
         }
     }
@@ -228,7 +230,7 @@ impl Counters {
         let (in_use, papi_slots) = (self.perf_in_use(), self.desk.papi.counting());
         for reader in &mut self.readers {
             let has_perf = !reader.perf_lanes.is_empty();
-            reader.is_crowded = has_perf && self.perf.is_crowded();
+            reader.is_strained = has_perf && self.perf.is_crowded();
             reader.is_ready = reader.papi_slots & !papi_slots == 0
                 && (!has_perf || self.perf.serves(reader.perf_lanes | in_use));
         }

@@ -2,22 +2,26 @@
 
 use super::layout::GAP;
 use super::meter::{self, Counts, Meter, Slots};
-use super::perf::{Binding, Pair, Reading};
+use super::perf::{Binding, Direct, Pair, Reading};
 use super::registry::{Origin, Sources};
 use super::{LaneSet, Layout, Unavailable, papi};
 use crate::heap::{self, List};
 
 pub(super) struct Reader {
-    /// Stands in for all the rest, where it can.
+    /// The quickest way to read it, where it applies; `direct` is next, and `binding` the last.
     pub pair: Option<Pair>,
+    direct: Option<Direct>,
     /// How many open scopes have acquired it.
     pub users: usize,
     /// A scope can begin with no change to the thread's counters.
     pub is_ready: bool,
-    /// Its counters take turns, and need not once it is released.
-    pub is_crowded: bool,
+    /// Its counters take turns or did not start, which may change once it is released.
+    pub is_strained: bool,
     pub layout: Layout,
+    /// Why it lacks lanes that were asked for.
     pub refusal: Option<Unavailable>,
+    /// Why its last activation failed.
+    pub failure: Option<Unavailable>,
     pub perf_lanes: LaneSet,
     binding: Option<Binding>,
     /// The binding before the last regrouping, which must not be read.
@@ -77,11 +81,13 @@ impl Reader {
         let is_fallible = |fetch: &Fetch| fetch.meter.is_none_or(|meter| meter.is_fallible());
         Reader {
             pair: None,
+            direct: None,
             users: 0,
             is_ready: perf_lanes.is_empty() && papi_slots == 0,
-            is_crowded: false,
+            is_strained: false,
             layout: Layout::new(lanes, !perf_lanes.is_empty() || fetches.iter().any(is_fallible)),
             refusal: None,
+            failure: None,
             perf_lanes,
             binding: None,
             former: None,
@@ -92,7 +98,7 @@ impl Reader {
 
     /// Lets go of the thread's groups, which are about to change.
     pub fn unbind(&mut self) {
-        self.pair = None;
+        (self.pair, self.direct) = (None, None);
         self.former = self.binding.take();
     }
 
@@ -104,13 +110,21 @@ impl Reader {
         if let (Some(new), Some(former)) = (&mut binding, self.former.take()) {
             new.succeed(&former);
         }
-        self.pair = binding.as_ref().and_then(|binding| binding.pair(&self.layout));
+        self.direct = binding.as_ref().and_then(|binding| binding.direct(&self.layout));
+        self.pair = self.direct.as_ref().and_then(Direct::pair);
         self.binding = binding;
     }
 
     /// Takes a reading without the [`Pair`].
     #[inline(never)]
     pub fn read(&mut self, desk: &mut Desk, out: &mut [u64]) {
+        if self.direct.as_ref().and_then(|direct| direct.read(out)).is_none() {
+            self.read_each_source(desk, out);
+        }
+    }
+
+    #[inline(never)]
+    fn read_each_source(&mut self, desk: &mut Desk, out: &mut [u64]) {
         let layout = &self.layout;
         let Some(out) = out.get_mut(..layout.words()) else { return };
         let binding = self.binding.as_mut();

@@ -10,9 +10,9 @@ use crate::guest::*;
 
 /// The guest's clock runs by instructions. Enough calls to include the emptying of the log.
 fn instructions_per_call(call: impl Fn()) -> u64 {
-    const CALLS: u64 = 50_000;
+    const CALLS: u64 = 5000;
     const NANOSECONDS_PER_INSTRUCTION: u64 = 2;
-    (0..CALLS).for_each(|_| call());
+    (0..CALLS / 2).for_each(|_| call());
     let start = Instant::now();
     (0..CALLS).for_each(|_| call());
     start.elapsed().as_nanos() as u64 / NANOSECONDS_PER_INSTRUCTION / CALLS

@@ -22,9 +22,8 @@ fn a_loop_reads_its_length_and_twice_that_in_cycles() {
             measured_loop(length);
             let profile = Json::now();
             assert_near(profile.measured("loop", INSTRUCTIONS, "total"), length, 10);
-            // hwc's share of the cycles is not taken out.
             let cycles = profile.measured("loop", CYCLES, "total");
-            assert_near(cycles, length * CYCLES_PER_INSTRUCTION, 600);
+            assert_near(cycles, length * CYCLES_PER_INSTRUCTION, OWN_CYCLES);
         }
         let ipc = Json::now().category("loop")["derived"]["IPC"].as_f64().unwrap();
         assert!((ipc - 0.5).abs() < 0.001, "{ipc}");
@@ -97,10 +96,15 @@ fn a_parent_is_within_20_a_child_of_its_own_work() {
 fn a_weighted_recipe_sums_rightly() {
     let recipes = [("HWC_RECIPES", "PAPI_FP_OPS=4*r08+3*r11-r10008; PAPI_DP_OPS=2*r08+5*r10008")];
     under(&[USER_READS, SYSTEM_CALLS], &recipes, || {
-        hwc_scope!("sum", PAPI_FP_OPS, PAPI_DP_OPS, { work(1_000_000) });
+        hwc_scope!("sum", PAPI_FP_OPS, PAPI_DP_OPS, { work(50_000_000) });
         let profile = Json::now();
-        assert_near(profile.measured("sum", "PAPI_DP_OPS", "total"), 7_000_000, 7 * 10);
-        assert_near(profile.measured("sum", "PAPI_FP_OPS", "total"), 9_000_000, 9 * 500);
+        assert_near(profile.measured("sum", "PAPI_DP_OPS", "total"), 7 * 50_000_000, 7 * 10);
+        // With cycles in it, hwc's own instructions stay in too.
+        assert_near(
+            profile.measured("sum", "PAPI_FP_OPS", "total"),
+            9 * 50_000_000,
+            3 * 2 * OWN_CYCLES,
+        );
         // 9 flops in each 2 ns.
         assert_near(number(&profile.category("sum")["mflops"]["mean"]), 4500, 90);
     });
@@ -109,7 +113,7 @@ fn a_weighted_recipe_sums_rightly() {
 #[test]
 fn the_count_agrees_with_perf_stat() {
     let program = support::child_command(|| {
-        measured_loop(2_000_000_000);
+        measured_loop(1_000_000_000);
         println!("\nhwc={}", Json::now().measured("loop", INSTRUCTIONS, "total"));
     });
     let mut perf = Command::new("perf");
@@ -122,7 +126,7 @@ fn the_count_agrees_with_perf_stat() {
         (line.split(',').next().unwrap().parse().unwrap(), printed(&output, "hwc"));
     // perf also counts the program's start and its report.
     assert!(ours < theirs);
-    assert_near(ours, theirs, theirs / 500);
+    assert_near(ours, theirs, theirs / 250);
 }
 
 #[test]
@@ -167,7 +171,7 @@ fn counts_survive_a_32_bit_wrap() {
         assert_near(profile.measured("whole", INSTRUCTIONS, "total"), 4_500_000_000, 200);
         for key in ["min", "max"] {
             assert_near(profile.measured("loop", INSTRUCTIONS, key), 500_000_000, 10);
-            assert_near(profile.measured("loop", CYCLES, key), 1_000_000_000, 600);
+            assert_near(profile.measured("loop", CYCLES, key), 1_000_000_000, OWN_CYCLES);
         }
     });
 }

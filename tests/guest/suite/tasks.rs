@@ -9,8 +9,7 @@ use hwc::{count_events, hwc_scope};
 use crate::guest::*;
 
 const POLLS: u64 = 10;
-/// What the test's own future may add to a poll.
-const PER_POLL: u64 = 40;
+const PER_POLL: u64 = 20;
 
 async fn in_steps(step: u64) {
     let mut left = POLLS;
@@ -31,6 +30,16 @@ fn is_pending(task: std::pin::Pin<&mut impl Future>) -> bool {
     task.poll(&mut Context::from_waker(Waker::noop())).is_pending()
 }
 
+/// What a task of these steps runs, its own state machine included, by a plain scope around it.
+fn bare_count(step: u64) -> u64 {
+    hwc::reset();
+    let mut task = pin!(async { in_steps(step).await });
+    hwc_scope!("bare", PAPI_TOT_INS, { while is_pending(task.as_mut()) {} });
+    let count = Json::now().measured("bare", INSTRUCTIONS, "total");
+    assert_near(count, POLLS * step, POLLS * 60);
+    count
+}
+
 #[test]
 fn interleaved_tasks_each_get_their_own_count() {
     both_ways(|| {
@@ -44,7 +53,7 @@ fn interleaved_tasks_each_get_their_own_count() {
             assert_eq!(profile.category(name)["calls"], 1);
             assert_near(
                 profile.measured(name, INSTRUCTIONS, "total"),
-                POLLS * step,
+                bare_count(step),
                 POLLS * PER_POLL,
             );
         }
@@ -62,7 +71,7 @@ fn a_task_that_moves_between_threads_is_one_call() {
         assert_eq!(profile.category("small")["calls"], 1);
         assert_near(
             profile.measured("small", INSTRUCTIONS, "max"),
-            POLLS * 10_000,
+            bare_count(10_000),
             POLLS * PER_POLL,
         );
     });

@@ -6,6 +6,9 @@ use std::mem::MaybeUninit;
 
 use papi_sys as ffi;
 
+/// `PAPI_DATATYPE_FP64`, which the bindings leave out.
+const DATATYPE_FP64: c_int = 2;
+
 /// One of libpapi's error codes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Error(c_int);
@@ -69,7 +72,7 @@ pub fn event_info(name: &CStr) -> Result<EventInfo, Error> {
     };
     // SAFETY: the call takes and gives a number.
     let component = check(unsafe { ffi::PAPI_get_event_component(code) })?;
-    Ok(EventInfo { component, is_integer: data_type != ffi::PAPI_DATATYPE_FP64 as c_int })
+    Ok(EventInfo { component, is_integer: data_type != DATATYPE_FP64 })
 }
 
 /// Why the component that counts the presets is switched off, if it is.

@@ -1,9 +1,10 @@
 //! Turning the live groups' counters into one reader's words.
 
+use super::direct::{Direct, DirectLane};
 use super::kernel::{Fd, Kernel, Reading};
 use super::page::{Page, Timebase};
 use super::registers;
-use crate::heap::List;
+use crate::heap::{self, List};
 use crate::source::Layout;
 
 /// How one reader gets its perf lanes from one lineup.
@@ -176,51 +177,22 @@ impl Binding {
         Some(known_enabled)
     }
 
-    /// The shortcut, if the reader is nothing but two plain counters in one mapped group.
-    pub fn pair(&self, layout: &Layout) -> Option<Pair> {
-        let ([tap], [first, second]) = (&self.taps[..], &self.lanes[..]) else { return None };
-        let [one @ TapTerm { weight: 1, .. }, two @ TapTerm { weight: 1, .. }] = tap.terms[..]
-        else {
-            return None;
-        };
+    /// The flat form of this binding, if the reader is nothing but counters in one mapped group.
+    pub fn direct(&self, layout: &Layout) -> Option<Direct> {
+        let [tap @ Tap { roams: false, .. }] = &self.taps[..] else { return None };
         let lost_at_rest = tap.rest.0.wrapping_sub(tap.rest.1);
-        let pair = Pair {
-            pages: [one.page?, two.page?],
-            counts: [first.count, second.count],
-            lost: [first, second].map(|lane| lane.lost.wrapping_sub(lost_at_rest)),
-            timebase: tap.timebase?,
-            enabled: self.enabled.wrapping_sub(tap.rest.0),
-        };
-        (!tap.roams && layout.lanes().len() == 2).then_some(pair)
-    }
-}
-
-/// A [`Binding`] of two plain counters, such as cycles and instructions, flattened so that a scope
-/// reads it in a few dozen instructions.
-#[derive(Clone, Copy)]
-pub struct Pair {
-    pages: [Page; 2],
-    counts: [u64; 2],
-    lost: [u64; 2],
-    timebase: Timebase,
-    enabled: u64,
-}
-
-impl Pair {
-    /// The whole reading, while both counters are on the PMU.
-    #[inline(always)]
-    pub fn read(&self) -> Option<[u64; 6]> {
-        registers::fence();
-        let (first, times) = self.pages[0].count_and_times(self.timebase)?;
-        let second = self.pages[1].count()?;
-        let lost = [self.lost[0].wrapping_add(times.lost), self.lost[1].wrapping_add(times.lost)];
-        Some([
-            self.counts[0].wrapping_add(first),
-            self.counts[1].wrapping_add(second),
-            lost[0].wrapping_add(lost[1]),
-            self.enabled.wrapping_add(times.enabled),
-            lost[0],
-            lost[1],
-        ])
+        let mut lanes = heap::list();
+        for lane in &self.lanes {
+            let mut terms = heap::list();
+            for term in tap.terms.iter().filter(|term| term.word == lane.word) {
+                terms.push((term.page?, term.weight));
+            }
+            let lost = lane.lost.wrapping_sub(lost_at_rest);
+            lanes.push(DirectLane { terms, count: lane.count, lost });
+        }
+        let enabled = self.enabled.wrapping_sub(tap.rest.0);
+        let direct =
+            Direct { clock: tap.terms.first()?.page?, timebase: tap.timebase?, enabled, lanes };
+        (self.lanes.len() == layout.lanes().len()).then_some(direct)
     }
 }

@@ -6,6 +6,7 @@
 
 mod binding;
 mod descriptors;
+mod direct;
 mod group;
 mod kernel;
 mod page;
@@ -34,7 +35,8 @@ mod linux;
 #[cfg(test)]
 mod tests;
 
-pub(super) use binding::{Binding, Pair};
+pub(super) use binding::Binding;
+pub(super) use direct::{Direct, Pair};
 pub(super) use kernel::Reading;
 pub(super) use linux::Linux;
 pub use page::SlowReads;

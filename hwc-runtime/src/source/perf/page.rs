@@ -154,21 +154,33 @@ impl Page {
         self.consistently(|| self.unchecked_count())
     }
 
+    #[inline(always)]
+    fn unchecked_times(self, timebase: Timebase) -> Option<Times> {
+        // The kernel withdraws its clock if it finds the TSC unstable.
+        if cfg!(target_arch = "x86_64") && field!(self.capabilities) & CAN_TELL_TIME == 0 {
+            return None;
+        }
+        // The page's times date from its last rewrite, which may be seconds ago. Both have grown
+        // alike since, and the timestamp tells by how much.
+        let enabled = field!(self.time_enabled);
+        let lost = enabled.wrapping_sub(field!(self.time_running));
+        let now = ((u128::from(registers::timestamp()) * u128::from(timebase.0)) >> 32) as u64;
+        let enabled = enabled.wrapping_add(field!(self.time_offset)).wrapping_add(now);
+        Some(Times { enabled, lost })
+    }
+
+    /// The group's times, while it is on the PMU.
+    #[inline(always)]
+    pub fn times(self, timebase: Timebase) -> Option<Times> {
+        self.consistently(|| self.unchecked_times(timebase).filter(|_| field!(self.index) != 0))
+    }
+
     /// The count and the group's times, while the counter is on the PMU.
     #[inline(always)]
     pub fn count_and_times(self, timebase: Timebase) -> Option<(u64, Times)> {
         self.consistently(|| {
-            // The kernel withdraws its clock if it finds the TSC unstable.
-            if cfg!(target_arch = "x86_64") && field!(self.capabilities) & CAN_TELL_TIME == 0 {
-                return None;
-            }
-            // The page's times date from its last rewrite, which may be seconds ago. Both have
-            // grown alike since, and the timestamp tells by how much.
-            let enabled = field!(self.time_enabled);
-            let lost = enabled.wrapping_sub(field!(self.time_running));
-            let now = ((u128::from(registers::timestamp()) * u128::from(timebase.0)) >> 32) as u64;
-            let enabled = enabled.wrapping_add(field!(self.time_offset)).wrapping_add(now);
-            Some((self.unchecked_count()?, Times { enabled, lost }))
+            let times = self.unchecked_times(timebase)?;
+            Some((self.unchecked_count()?, times))
         })
     }
 

@@ -66,25 +66,24 @@ mod arch {
             return None;
         }
         let value;
-        // A register is named in the instruction, so this jumps into a table of 12-byte entries,
+        // A register is named in the instruction, so this jumps into a table of 16-byte entries,
         // which costs the same for each: 31 event counters, then cycles, then instructions.
         // SAFETY: the jump is within the table, and lands on a `bti j` (`hint #36`). The kernel
         // allows the read while a page of this thread gives an index.
         unsafe {
             asm!(
                 "adr {value}, 2f",
-                "madd {value}, {register}, {entry}, {value}",
+                "add {value}, {value}, {register}, lsl #4",
                 "br {value}",
                 "2:",
                 ".irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30",
-                r"hint #36", r"mrs {value}, pmevcntr\n\()_el0", "b 3f",
+                r"hint #36", r"mrs {value}, pmevcntr\n\()_el0", "b 3f", "udf #0",
                 ".endr",
-                "hint #36", "mrs {value}, pmccntr_el0", "b 3f",
+                "hint #36", "mrs {value}, pmccntr_el0", "b 3f", "udf #0",
                 "hint #36", "mrs {value}, s3_3_c9_c4_0", "nop",
                 "3:",
                 value = out(reg) value,
                 register = in(reg) register,
-                entry = in(reg) 12_u64,
                 options(nostack, preserves_flags),
             );
         }

@@ -117,3 +117,17 @@ fn a_forked_child_only_closes_what_it_inherits() {
     assert_eq!(rig.kernel.machine().open_count(), 0);
     assert_eq!(rig.scope("cycles", 5), exact([5]));
 }
+
+#[test]
+fn a_reader_that_failed_to_start_tries_again_in_its_next_scope() {
+    let mut rig = rig(|_| {});
+    let outer = rig.begin("r1 r2 r3");
+    let (id, _) = rig.reader("r4 r5");
+    rig.end(outer);
+    rig.kernel.machine().refusal = Some(Unavailable::NoDescriptors);
+    assert_eq!(rig.scope("r4 r5", 10)[0].share, 0.0);
+    assert_eq!(rig.counters.refusal(id), Some(Unavailable::NoDescriptors));
+    rig.kernel.machine().refusal = None;
+    assert_eq!(rig.scope("r4 r5", 10), exact([50, 60]));
+    assert_eq!(rig.counters.refusal(id), None);
+}
