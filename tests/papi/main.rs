@@ -78,14 +78,14 @@ fn define_events() {
 #[track_caller]
 fn counts(category: &str, event: &str) -> [f64; 2] {
     let profile = hwc::snapshot();
-    let metric = profile.category(category).and_then(|row| row.metric(event)).expect(event);
+    let metric = profile.category(category).and_then(|row| row.metrics.get(event)).expect(event);
     assert_eq!(metric.status, Status::Measured, "{metric:?}");
     [metric.total, metric.own].map(|amount| amount.unwrap().as_f64())
 }
 
 fn reason(category: &str, event: &str) -> String {
     let profile = hwc::snapshot();
-    let metric = profile.category(category).and_then(|row| row.metric(event)).expect(event);
+    let metric = profile.category(category).and_then(|row| row.metrics.get(event)).expect(event);
     metric.reason.as_deref().unwrap_or_default().into()
 }
 

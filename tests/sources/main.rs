@@ -43,7 +43,7 @@ fn counts(category: &str, event: &str) -> [f64; 2] {
 
 fn reason(category: &str, event: &str) -> String {
     let profile = hwc::snapshot();
-    let metric = profile.category(category).and_then(|row| row.metric(event)).expect(event);
+    let metric = profile.category(category).and_then(|row| row.metrics.get(event)).expect(event);
     assert_eq!((metric.status, metric.total), (Status::Unavailable, None));
     metric.reason.as_deref().unwrap_or_default().into()
 }

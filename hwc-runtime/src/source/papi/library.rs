@@ -14,10 +14,6 @@ const DATATYPE_FP64: c_int = 2;
 pub struct Error(c_int);
 
 impl Error {
-    pub fn is_unknown_event(self) -> bool {
-        matches!(self.0, ffi::PAPI_ENOEVNT | ffi::PAPI_ENOTPRESET | ffi::PAPI_ENOCMP)
-    }
-
     /// The thread already has a running set of that component.
     pub fn is_already_running(self) -> bool {
         self.0 == ffi::PAPI_EISRUN

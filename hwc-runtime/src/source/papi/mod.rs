@@ -36,11 +36,14 @@ impl Shared {
         let unknown = Unavailable::UnknownName(event.name());
         let name = CString::new(event.name()).map_err(|_| unknown)?;
         library::init().map_err(|error| self.cause(error.text()))?;
-        let info = library::event_info(&name).and_then(|info| trial(&name).map(|()| info));
-        let info = info.map_err(|error| match (event, library::why_no_presets()) {
-            (Event::Preset(_), Some(reason)) => self.cause(format!("{}: {reason}", error.text())),
-            (Event::Named(_), _) if error.is_unknown_event() => unknown,
-            _ => self.cause(error.text()),
+        let info = library::event_info(&name);
+        // The error for a misspelt name depends on which components are switched off.
+        if info.is_err() && matches!(event, Event::Named(name) if !name.contains("::")) {
+            return Err(unknown);
+        }
+        let info = info.and_then(|info| trial(&name).map(|()| info)).map_err(|error| {
+            let reason = library::why_no_presets().filter(|_| matches!(event, Event::Preset(_)));
+            self.cause(reason.map_or(error.text(), |reason| format!("{}: {reason}", error.text())))
         })?;
         if !info.is_integer {
             return Err(self.cause("the event is a floating-point reading, not a count".into()));
