@@ -24,7 +24,7 @@ fn libpapi_counts_instructions_as_the_native_source_does() {
         output.concat()
     };
     let (native, papi) = (count("perf"), count("papi"));
-    assert!(papi.contains("libpapi") && !native.contains("libpapi"), "{papi}");
+    assert!(papi.contains("\"libpapi\"") && native.contains("\"perf_event "), "{papi}");
     assert_near(printed(&papi, "inner"), printed(&native, "inner"), 50);
     assert_near(printed(&papi, "outer"), printed(&native, "outer"), 500);
 }
