@@ -26,16 +26,39 @@ static HEAP: Lock<Dlmalloc> = Lock::new(Dlmalloc::new());
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Heap;
 
-// SAFETY: blocks come from one dlmalloc instance, stay valid until freed, and all copies of `Heap`
-// share that instance.
+/// Whether a block gets pages of its own. dlmalloc would keep those of a large table that has
+/// been outgrown, and those of each report's copy of the totals.
+#[cfg(unix)]
+fn is_mapped(layout: Layout) -> bool {
+    layout.size() >= 1 << 20 && layout.align() <= 4096
+}
+
+// SAFETY: blocks come from one dlmalloc instance, which all copies of `Heap` share, or are mappings
+// of their own. They stay valid until freed.
 unsafe impl Allocator for Heap {
     fn allocate(&self, layout: Layout) -> Result<NonNull<[u8]>, AllocError> {
+        #[cfg(unix)]
+        if is_mapped(layout) {
+            let access = libc::PROT_READ | libc::PROT_WRITE;
+            let kind = libc::MAP_PRIVATE | libc::MAP_ANON;
+            // SAFETY: a new anonymous mapping touches no memory that is in use.
+            let block =
+                unsafe { libc::mmap(std::ptr::null_mut(), layout.size(), access, kind, -1, 0) };
+            let block = NonNull::new(block.cast()).filter(|_| block != libc::MAP_FAILED);
+            return Ok(NonNull::slice_from_raw_parts(block.ok_or(AllocError)?, layout.size()));
+        }
         // SAFETY: a `Layout` has a valid size and alignment, and the size is made non-zero.
         let block = unsafe { HEAP.lock().malloc(layout.size().max(1), layout.align()) };
         Ok(NonNull::slice_from_raw_parts(NonNull::new(block).ok_or(AllocError)?, layout.size()))
     }
 
     unsafe fn deallocate(&self, block: NonNull<u8>, layout: Layout) {
+        #[cfg(unix)]
+        if is_mapped(layout) {
+            // SAFETY: for this layout, `allocate` made `block` a mapping of this size.
+            unsafe { libc::munmap(block.as_ptr().cast(), layout.size()) };
+            return;
+        }
         // SAFETY: the caller got `block` from `allocate` with this layout.
         unsafe { HEAP.lock().free(block.as_ptr(), layout.size().max(1), layout.align()) }
     }

@@ -39,7 +39,7 @@ impl Row {
 
     fn absorb_metrics(&mut self, theirs: ByName<Metric>, their_calls: u64) {
         let calls = [self.calls, their_calls];
-        for (_, metric) in self.metrics.iter_mut().filter(|(name, _)| !theirs.contains_key(name)) {
+        for metric in self.metrics.some_mut(|name, _| !theirs.contains_key(name)) {
             metric.absorb(Metric::absent(), calls);
         }
         for (name, metric) in theirs {

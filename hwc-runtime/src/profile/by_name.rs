@@ -3,24 +3,28 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::Index;
+use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 /// A few values, sorted by name.
 ///
 /// A `BTreeMap` takes room for eleven entries at once, which would be most of the memory of a
-/// large profile. This takes room for those that it holds.
+/// large profile. This takes room for those that it holds, and a clone shares them until one side
+/// changes: a category with one call path has the very metrics of its node.
 #[derive(Clone, PartialEq)]
-pub struct ByName<T>(Vec<(String, T)>);
+pub struct ByName<T>(Vec<Entry<T>>);
 
-impl<T> ByName<T> {
+type Entry<T> = Arc<(String, T)>;
+
+impl<T: Clone> ByName<T> {
     /// An empty map.
     pub const fn new() -> Self {
         Self(Vec::new())
     }
 
     fn find(&self, name: &str) -> Result<usize, usize> {
-        self.0.binary_search_by(|(key, _)| key.as_str().cmp(name))
+        self.0.binary_search_by(|entry| entry.0.as_str().cmp(name))
     }
 
     /// The value of this name.
@@ -30,7 +34,7 @@ impl<T> ByName<T> {
 
     /// The value of this name, to change.
     pub fn get_mut(&mut self, name: &str) -> Option<&mut T> {
-        self.find(name).ok().map(|at| &mut self.0[at].1)
+        self.find(name).ok().map(|at| &mut Arc::make_mut(&mut self.0[at]).1)
     }
 
     /// Whether this name has a value.
@@ -41,10 +45,10 @@ impl<T> ByName<T> {
     /// Sets a value, and returns the one that it replaces.
     pub fn insert(&mut self, name: String, value: T) -> Option<T> {
         match self.find(&name) {
-            Ok(at) => Some(std::mem::replace(&mut self.0[at].1, value)),
+            Ok(at) => Some(std::mem::replace(&mut Arc::make_mut(&mut self.0[at]).1, value)),
             Err(at) => {
                 self.0.reserve_exact(1);
-                self.0.insert(at, (name, value));
+                self.0.insert(at, Arc::new((name, value)));
                 None
             }
         }
@@ -52,12 +56,33 @@ impl<T> ByName<T> {
 
     /// Takes a value out.
     pub fn remove(&mut self, name: &str) -> Option<T> {
-        self.find(name).ok().map(|at| self.0.remove(at).1)
+        self.find(name).ok().map(|at| Arc::unwrap_or_clone(self.0.remove(at)).1)
     }
 
     /// Keeps the entries that `keep` accepts.
-    pub fn retain(&mut self, mut keep: impl FnMut(&String, &mut T) -> bool) {
-        self.0.retain_mut(|(name, value)| keep(name, value));
+    pub fn retain(&mut self, mut keep: impl FnMut(&String, &T) -> bool) {
+        self.0.retain(|entry| keep(&entry.0, &entry.1));
+    }
+
+    /// Shares, rather than holds again, each entry that `other` has too.
+    pub(crate) fn share_with(&mut self, other: &Self)
+    where
+        T: PartialEq,
+    {
+        for (ours, theirs) in
+            self.0.iter_mut().zip(&other.0).filter(|(ours, theirs)| **ours == **theirs)
+        {
+            *ours = Arc::clone(theirs);
+        }
+    }
+
+    /// The values that `accept` takes, to change. The others stay shared.
+    pub(super) fn some_mut(
+        &mut self,
+        accept: impl Fn(&str, &T) -> bool,
+    ) -> impl Iterator<Item = &mut T> {
+        let chosen = self.0.iter_mut().filter(move |entry| accept(&entry.0, &entry.1));
+        chosen.map(|entry| &mut Arc::make_mut(entry).1)
     }
 
     /// The number of entries.
@@ -72,41 +97,41 @@ impl<T> ByName<T> {
 
     /// The entries, in order of name.
     pub fn iter(&self) -> Iter<'_, T> {
-        self.0.iter().map(|(name, value)| (name, value))
+        self.0.iter().map(|entry| (&entry.0, &entry.1))
     }
 
     /// The entries, to change.
     pub fn iter_mut(&mut self) -> impl Iterator<Item = (&String, &mut T)> {
-        self.0.iter_mut().map(|(name, value)| (&*name, value))
+        self.0.iter_mut().map(Arc::make_mut).map(|(name, value)| (&*name, value))
     }
 
     /// The names, in order.
     pub fn keys(&self) -> impl Iterator<Item = &String> {
-        self.0.iter().map(|(name, _)| name)
+        self.0.iter().map(|entry| &entry.0)
     }
 
     /// The values, in order of name.
     pub fn values(&self) -> impl Iterator<Item = &T> {
-        self.0.iter().map(|(_, value)| value)
+        self.0.iter().map(|entry| &entry.1)
     }
 }
 
 type Iter<'a, T> =
-    std::iter::Map<std::slice::Iter<'a, (String, T)>, fn(&'a (String, T)) -> (&'a String, &'a T)>;
+    std::iter::Map<std::slice::Iter<'a, Entry<T>>, fn(&'a Entry<T>) -> (&'a String, &'a T)>;
 
-impl<T> Default for ByName<T> {
+impl<T: Clone> Default for ByName<T> {
     fn default() -> Self {
         Self::new()
     }
 }
 
-impl<T: fmt::Debug> fmt::Debug for ByName<T> {
+impl<T: Clone + fmt::Debug> fmt::Debug for ByName<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_map().entries(self).finish()
     }
 }
 
-impl<T> Index<&str> for ByName<T> {
+impl<T: Clone> Index<&str> for ByName<T> {
     type Output = T;
 
     fn index(&self, name: &str) -> &T {
@@ -117,7 +142,7 @@ impl<T> Index<&str> for ByName<T> {
 impl<T> From<BTreeMap<String, T>> for ByName<T> {
     fn from(map: BTreeMap<String, T>) -> Self {
         let mut entries = Vec::with_capacity(map.len());
-        entries.extend(map);
+        entries.extend(map.into_iter().map(Arc::new));
         Self(entries)
     }
 }
@@ -134,16 +159,16 @@ impl<T> FromIterator<(String, T)> for ByName<T> {
     }
 }
 
-impl<T> IntoIterator for ByName<T> {
+impl<T: Clone> IntoIterator for ByName<T> {
     type Item = (String, T);
-    type IntoIter = std::vec::IntoIter<(String, T)>;
+    type IntoIter = std::iter::Map<std::vec::IntoIter<Entry<T>>, fn(Entry<T>) -> (String, T)>;
 
     fn into_iter(self) -> Self::IntoIter {
-        self.0.into_iter()
+        self.0.into_iter().map(Arc::unwrap_or_clone)
     }
 }
 
-impl<'a, T> IntoIterator for &'a ByName<T> {
+impl<'a, T: Clone> IntoIterator for &'a ByName<T> {
     type Item = (&'a String, &'a T);
     type IntoIter = Iter<'a, T>;
 
@@ -152,7 +177,7 @@ impl<'a, T> IntoIterator for &'a ByName<T> {
     }
 }
 
-impl<T: Serialize> Serialize for ByName<T> {
+impl<T: Clone + Serialize> Serialize for ByName<T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_map(self)
     }

@@ -87,7 +87,7 @@ impl Row {
     }
 
     /// Drops a lone cohort that says nothing that the metrics do not.
-    pub(super) fn drop_implied_cohort(&mut self) {
+    pub(crate) fn drop_implied_cohort(&mut self) {
         if let [cohort] = &self.cohorts[..]
             && cohort.totals.keys().eq(self.available())
             && (cohort.declares_flops || !cohort.has_both_flops())

@@ -40,7 +40,8 @@ impl Forest {
 }
 
 impl Profile {
-    /// Makes a profile of a call tree, with each category the sum of the nodes of its name. Call
+    /// Makes a profile of a call tree, with each category the sum of the nodes of its name. A
+    /// metric that is unavailable in a whole category is kept there alone, not in its nodes. Call
     /// [`Profile::finish`] once the other fields are set.
     pub fn from_tree(mut tree: Vec<Row>) -> Self {
         let mut categories = Forest::default();
@@ -51,6 +52,11 @@ impl Profile {
             // One thread or rank can run a category on several paths, so spreads do not add up.
             categories.add(Row { threads: None, ranks: None, ..node.clone() });
             node.children = children;
+        });
+        // Repeated in every node, the reasons would be a third of a large file.
+        visit(&mut tree, &mut |node| {
+            let category = &categories.rows[categories.places[&node.name]];
+            node.metrics.retain(|name, _| category.metric(name).is_some());
         });
         Self { categories: categories.into_rows(), tree, ..Self::default() }
     }
@@ -66,7 +72,9 @@ impl Row {
     /// Scaling and clock ticks give fractions of a count or a nanosecond, which mean nothing.
     fn round_counts(&mut self) {
         let is_declared = |name: &str| [DECLARED_FLOPS, DECLARED_BYTES].contains(&name);
-        for (_, metric) in self.metrics.iter_mut().filter(|(name, _)| !is_declared(name)) {
+        for metric in
+            self.metrics.some_mut(|name, metric| metric.is_available() && !is_declared(name))
+        {
             metric.total = metric.total.map(Amount::rounded);
             metric.own = metric.own.map(Amount::rounded);
             metric.histogram.iter_mut().for_each(Histogram::round);

@@ -15,6 +15,8 @@ pub const FORMAT: u64 = 1;
 /// their product, and no recording comes near.
 const MAX_COLUMNS: usize = 1024;
 
+const NO_FORMAT: &str = "its \"format\" is missing, or not a whole number from 1 up";
+
 /// Why bytes are not a profile. Each reads well after a file's name.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -144,7 +146,7 @@ impl Profile {
             tree,
             notes,
         } = file.map_err(|error| diagnose(text, &error))?;
-        check_format(Some(format))?;
+        check_format(format)?;
         let profile =
             Self { system, run, processes, methods, formulas, background, categories, tree, notes };
         profile.check().map_err(ReadError::Inconsistent)?;
@@ -187,11 +189,11 @@ fn foreign(why: &str) -> ReadError {
     ReadError::Foreign(why.to_owned())
 }
 
-fn check_format(format: Option<u64>) -> Result<(), ReadError> {
+fn check_format(format: u64) -> Result<(), ReadError> {
     match format {
-        None | Some(0) => Err(foreign("it has no \"format\" number")),
-        Some(1..=FORMAT) => Ok(()),
-        Some(format) => Err(ReadError::Newer { format }),
+        0 => Err(foreign(NO_FORMAT)),
+        1..=FORMAT => Ok(()),
+        _ => Err(ReadError::Newer { format }),
     }
 }
 
@@ -203,9 +205,9 @@ fn diagnose(text: &[u8], error: &serde_json::Error) -> ReadError {
     }
     let inconsistent = || ReadError::Inconsistent(error.to_string());
     match serde_json::from_slice::<Header>(text) {
-        Ok(header) => check_format(Some(header.format)).err().unwrap_or_else(inconsistent),
+        Ok(header) => check_format(header.format).err().unwrap_or_else(inconsistent),
         Err(skim) if skim.is_eof() || error.is_eof() => ReadError::Cut { bytes: text.len() },
-        Err(skim) if skim.is_data() => foreign("it has no \"format\" number"),
+        Err(skim) if skim.is_data() => foreign(NO_FORMAT),
         Err(skim) => ReadError::Foreign(format!("it is not valid JSON: {skim}")),
     }
 }

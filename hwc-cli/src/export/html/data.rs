@@ -53,7 +53,7 @@ impl<'a> Page<'a> {
         let all = || profile.categories.iter();
         let mut metrics = counted(profile);
         let primary = report::primary_metric(profile);
-        metrics.sort_by_key(|&name| name != primary);
+        metrics.sort_by_key(|&name| (name != primary, profile.is_background(name)));
         let derived: BTreeSet<_> = all().flat_map(|row| row.derived.keys()).collect();
         let derived: Vec<_> = derived.into_iter().map(String::as_str).collect();
         let rows = Rows::new(profile, &metrics, &derived);

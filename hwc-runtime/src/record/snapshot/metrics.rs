@@ -8,6 +8,7 @@ use crate::event::Event;
 use crate::profile::{Amount, Histogram, Metric, Status, WALL_TIME};
 use crate::record::ledger::stats::{Estimate, LaneSums, Stats, Sums};
 use crate::record::ledger::tally::Tally;
+use crate::record::totals::Totals;
 use crate::source::{self, Description, Lane, LaneSet, Unavailable, simulated};
 
 const NOT_SAMPLED: &str = "sampling skipped every call";
@@ -42,6 +43,8 @@ pub struct Events<'a> {
     pub refusals: &'a [(LaneSet, Unavailable)],
     pub nanoseconds_per_tick: f64,
     /// Thousands of rows share each.
+    /// In a large profile only the notes give remedies, which in every row would be much of the file.
+    with_remedies: bool,
     reasons: BTreeMap<String, Arc<str>>,
 }
 
@@ -130,8 +133,14 @@ pub fn histogram(tally: &Tally, unit: f64, whole: bool) -> Option<Histogram> {
 }
 
 impl<'a> Events<'a> {
-    pub fn new(refusals: &'a [(LaneSet, Unavailable)], nanoseconds_per_tick: f64) -> Self {
-        Self { known: Vec::new(), refusals, nanoseconds_per_tick, reasons: BTreeMap::new() }
+    pub fn new(totals: &'a Totals, nanoseconds_per_tick: f64) -> Self {
+        Self {
+            known: Vec::new(),
+            refusals: &totals.refusals,
+            nanoseconds_per_tick,
+            reasons: BTreeMap::new(),
+            with_remedies: totals.rows.len() <= 4096,
+        }
     }
 
     /// The index of an event in `known`.
@@ -167,10 +176,10 @@ impl<'a> Events<'a> {
 
     fn refused(&mut self, cause: Unavailable) -> Measure {
         let key = format!("{cause:?}");
-        let reason = self
-            .reasons
-            .entry(key)
-            .or_insert_with(|| format!("{cause}: {}", cause.remedy()).into());
+        let reason = self.reasons.entry(key).or_insert_with(|| match self.with_remedies {
+            true => format!("{cause}: {}", cause.remedy()).into(),
+            false => cause.to_string().into(),
+        });
         Measure { metric: Metric::unavailable(reason.clone()), ..Measure::default() }
     }
 

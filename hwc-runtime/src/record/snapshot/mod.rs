@@ -52,7 +52,7 @@ impl Tables {
 pub fn take() -> Profile {
     let collected = registry::lock().collect();
     let tables = Tables::copy();
-    let mut events = Events::new(&collected.totals.refusals, clock::nanoseconds_per_tick());
+    let mut events = Events::new(&collected.totals, clock::nanoseconds_per_tick());
     let mut profile = tree::profile(&collected.totals, &tables, &mut events);
     profile.system = SystemInfo::detect();
     profile.run = Run {

@@ -18,7 +18,7 @@ use crate::source::{LaneSet, simulated};
 /// A node, and what it passes on to its parent.
 #[derive(Default)]
 struct Node {
-    row: Option<Row>,
+    row: Option<Box<Row>>,
     children: Vec<Row>,
     /// The estimated self values of skipped calls beneath it, which are still in its own.
     skipped_below: BTreeMap<&'static str, f64>,
@@ -43,15 +43,19 @@ pub fn profile(totals: &Totals, tables: &Tables, events: &mut Events<'_>) -> Pro
     let (stand_ins, blank) = (stand_ins(totals), Stats::default());
     let clock_cost = clock::cost_of(32, || ());
     let mut nodes: BTreeMap<PathId, Node> = BTreeMap::new();
+    let mut previous = ByName::new();
     for id in ids {
         let stats = totals.rows.get(&id).unwrap_or(&blank);
         let elsewhere = stand_ins.get(&(id.point, id.lanes)).filter(|stats| stats.measured > 0);
         let sample = Sample { stats, lanes: id.lanes, elsewhere, gain: gains.get(&id) };
         let (node, options) = (nodes.entry(id.path).or_default(), options(&id));
-        let row = row(options, sample, events, &mut node.skipped_here);
+        let mut row = row(options, sample, events, &mut node.skipped_here);
+        row.drop_implied_cohort();
+        row.metrics.share_with(&previous);
+        previous = row.metrics.clone();
         match &mut node.row {
             Some(known) => known.absorb(row),
-            None => node.row = Some(row),
+            None => node.row = Some(Box::new(row)),
         }
         let scopes = (stats.measured + stats.more.as_ref().map_or(0, |more| more.recursive)) as f64;
         let read_cost = tables.read_costs.get(&options.set).copied().unwrap_or(0.0);
@@ -186,7 +190,7 @@ fn assemble(
             return node.children;
         }
         let path = tables.paths[id.index()];
-        let mut row = node.row.take().unwrap_or_default();
+        let mut row = *node.row.take().unwrap_or_default();
         row.name = tables.name(path.category).to_owned();
         row.location = Some(tables.locations[path.category.index()])
             .filter(|at| !at.is_empty())
