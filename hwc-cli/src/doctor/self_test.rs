@@ -13,7 +13,7 @@ use super::kernels::{Body, Kernel};
 use super::verdict::{Trial, Verdict, expected};
 use crate::columns::aligned;
 
-/// Enough that what a scope adds is far inside the tolerance.
+/// Enough that an interrupt or two is far inside the tolerance.
 const TURNS: u64 = 250_000;
 /// A multiplexed recipe needs a run of many of the kernel's rotations.
 const SCALED_TURNS: u64 = 200 * TURNS;
@@ -64,8 +64,8 @@ fn table(scopes: &[(Preset, Scope)], floats: bool, cpu: &Cpu, core: CoreKind) ->
     kernels.retain(|kernel| floats || !matches!(kernel.body, Body::Float { .. }));
     let column = |&(preset, scope): &(Preset, Scope)| {
         let (method, inexact) = method(Event::Preset(preset), cpu, core)?;
-        let trials = kernels.iter().map(|kernel| trial(preset, scope, kernel, inexact.is_some()));
-        Some(Column { preset, method, inexact, trials: trials.collect::<Option<_>>()? })
+        let trials = trials(preset, scope, &kernels, inexact.is_some())?;
+        Some(Column { preset, method, inexact, trials })
     };
     let columns = scopes.iter().filter_map(column).collect();
     Table { kernels, columns }
@@ -81,20 +81,40 @@ fn method(event: Event, cpu: &Cpu, core: CoreKind) -> Option<(String, Option<&'s
     Some((description.method, description.inexact))
 }
 
-fn trial(preset: Preset, scope: Scope, kernel: &Kernel, approximate: bool) -> Option<Trial> {
-    let expected = expected(preset, kernel)?;
-    let measure = |turns| {
-        hwc::reset();
-        scope(kernel.name, kernel, turns);
-        let profile = hwc::snapshot();
-        let row = profile.categories.iter().find(|row| row.name == kernel.name);
-        let metric = row.and_then(|row| row.metrics.get(preset.name()));
-        let counted = metric.and_then(|metric| metric.total).map(|n| n.as_f64() / turns as f64);
-        let scaled = metric.is_some_and(|metric| metric.status == Status::Scaled);
-        Trial { expected, counted, scaled, approximate }
+/// The count in one scope around `kernel`, if there is one, and whether it was multiplexed.
+fn measure(preset: Preset, scope: Scope, kernel: &Kernel, turns: u64) -> (Option<f64>, bool) {
+    hwc::reset();
+    scope(kernel.name, kernel, turns);
+    let profile = hwc::snapshot();
+    let row = profile.categories.iter().find(|row| row.name == kernel.name);
+    let Some(metric) = row.and_then(|row| row.metrics.get(preset.name())) else {
+        return (None, false);
     };
-    let short = measure(TURNS);
-    Some(if short.scaled || short.counted.is_none() { measure(SCALED_TURNS) } else { short })
+    (metric.total.map(|total| total.as_f64()), metric.status == Status::Scaled)
+}
+
+fn trials(
+    preset: Preset,
+    scope: Scope,
+    kernels: &[Kernel],
+    approximate: bool,
+) -> Option<Vec<Trial>> {
+    // The scope's own loads and branches are not the loop's.
+    let empty = match measure(preset, scope, kernels.first()?, 0) {
+        (Some(count), false) => count,
+        _ => 0.0,
+    };
+    let trial = |kernel| {
+        let expected = expected(preset, kernel)?;
+        let with = |turns| {
+            let (count, scaled) = measure(preset, scope, kernel, turns);
+            let counted = count.map(|count| (count - empty).max(0.0) / turns as f64);
+            Trial { expected, counted, scaled, approximate }
+        };
+        let short = with(TURNS);
+        Some(if short.scaled || short.counted.is_none() { with(SCALED_TURNS) } else { short })
+    };
+    kernels.iter().map(trial).collect()
 }
 
 impl SelfTest {

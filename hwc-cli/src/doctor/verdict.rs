@@ -4,7 +4,7 @@ use hwc_runtime::event::Preset;
 
 use super::kernels::{BODY, Body, Kernel, Precision};
 
-/// Room for entering the scope and the loop, and for interrupts.
+/// Room for entering the loop, and for interrupts.
 const TOLERANCE: f64 = 0.01;
 /// A multiplexed count is an estimate.
 const SCALED_TOLERANCE: f64 = 0.05;
