@@ -165,7 +165,10 @@ fn timed_gives_both_runs_the_input_and_times_only_what_they_share() {
 #[test]
 fn misses_are_modelled_only_when_asked_for() {
     let Some(subject) = Subject::new(|| hwc_scope!("work", { spin(1) })) else { return };
-    let plain = subject.run().counted();
+    let outcome = subject.run();
+    assert!(!outcome.said.contains("PAPI_"), "nothing unasked is shown: {}", outcome.said);
+    let plain = outcome.counted();
+    assert_eq!(plain.run.elapsed, 0);
     assert!(!has_note(&plain, "Cache misses") && !has_note(&plain, "Branch misses"));
     let mut command = subject.command(&[]);
     let asked = subject.finish(command.env("HWC_EVENTS", "papi_l1_icm, PAPI_TOT_CYC")).counted();

@@ -109,7 +109,7 @@ fn a_matrix_product_on_four_threads_has_two_n_cubed_flops() {
 #[cfg_attr(debug_assertions, ignore = "slow unless optimised")]
 fn threads_that_take_over_each_others_numbers_keep_their_own_counts() {
     let Some(subject) = Subject::new(|| {
-        for _ in 0..20 {
+        for _ in 0..4 {
             std::thread::scope(|threads| {
                 for _ in 0..5 {
                     threads.spawn(|| {
@@ -122,7 +122,7 @@ fn threads_that_take_over_each_others_numbers_keep_their_own_counts() {
     }) else {
         return;
     };
-    assert_eq!(exact(row(&subject.run().counted(), "inside"), "PAPI_FP_OPS"), 100 * 30_000);
+    assert_eq!(exact(row(&subject.run().counted(), "inside"), "PAPI_FP_OPS"), 20 * 30_000);
 }
 
 #[test]

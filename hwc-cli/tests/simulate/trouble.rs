@@ -84,6 +84,20 @@ fn a_forked_child_is_added_or_else_the_totals_are_partial() {
 }
 
 #[test]
+fn the_flops_of_a_thread_with_no_scope_get_a_note() {
+    let Some(subject) = Subject::new(|| {
+        hwc_scope!("work");
+        flops(10);
+        std::thread::spawn(|| flops(50_000)).join().unwrap();
+    }) else {
+        return;
+    };
+    let profile = subject.run().counted();
+    assert_eq!(exact(row(&profile, "work"), "PAPI_FP_OPS"), 10);
+    assert!(has_note(&profile, "ran no scope did 50"), "{profile}");
+}
+
+#[test]
 fn generated_code_spoils_only_the_decoded_counts_of_its_own_scope() {
     let Some(subject) = Subject::new(|| {
         // addsd xmm0, xmm0; ret

@@ -5,7 +5,7 @@ use std::fmt;
 
 use super::text::{DIM, Page};
 use super::units;
-use crate::profile::{Row, Status};
+use crate::profile::{Profile, Row, Status};
 
 /// The mark on the calls of a row with open calls, and its meaning.
 pub const OPEN: (&str, &str) = ("+", "open: a call had not ended, and counts with its time so far");
@@ -66,10 +66,10 @@ impl<'a> Legend<'a> {
         }
     }
 
-    pub fn add_row(&mut self, row: &'a Row) {
+    pub fn add_row(&mut self, row: &'a Row, profile: &Profile) {
         self.open = self.open.max(row.open);
         self.overhead |= row.has_high_overhead();
-        for (name, metric) in &row.metrics {
+        for (name, metric) in row.metrics.iter().filter(|(name, _)| !profile.is_background(name)) {
             if mark(metric.status).is_empty()
                 || (metric.reason.is_none() && metric.coverage.is_none())
             {

@@ -199,7 +199,7 @@ impl<'a> Report<'a> {
         };
         let labels: Vec<_> = lines.iter().map(label).collect();
         let rows: Vec<_> = lines.iter().map(|line| line.map(|(_, row)| row)).collect();
-        rows.iter().flatten().for_each(|row| self.legend.add_row(row));
+        rows.iter().flatten().for_each(|row| self.legend.add_row(row, profile));
 
         let columns = columns::of(profile, &rows, self.selector.primary, view);
         let mut groups: Vec<_> = columns.groups.iter().collect();

@@ -4,7 +4,8 @@ use std::process::ExitStatus;
 use std::sync::Arc;
 
 use hwc_runtime::event::Event;
-use hwc_runtime::profile::{Profile, Status};
+use hwc_runtime::profile::{COUNTED_FLOPS, Profile, Status};
+use hwc_runtime::report::units;
 use hwc_runtime::source::simulated::{Cache, Model, Tally, tally};
 
 use super::count::Summary;
@@ -41,7 +42,11 @@ pub fn gather(folder: &Folder, status: ExitStatus, mut seen: Summary) -> Result<
         profile.notes.insert(0, note);
     }
     note_unreadable(&mut profile, &seen);
+    note_unseen(&mut profile, seen.unseen_flops);
     note_models(&mut profile, &seen);
+    // These are Valgrind's times.
+    profile.run.elapsed = 0;
+    profile.processes.iter_mut().for_each(|process| process.elapsed = 0);
     Ok(profile)
 }
 
@@ -75,6 +80,19 @@ fn note_unreadable(profile: &mut Profile, seen: &Summary) {
              be decoded: {}. Declare those calls' flops with `flops = ..`, or count them on a \
              machine with a PMU.",
             code.join("; ")
+        ));
+    }
+}
+
+/// The runtime's own note on such threads goes by CPU time, most of which may be Valgrind's.
+fn note_unseen(profile: &mut Profile, flops: u64) {
+    let counted = profile.total(COUNTED_FLOPS).map_or(0.0, |total| total.number);
+    if flops as f64 > (counted / 100.0).max(1000.0) {
+        profile.notes.push(format!(
+            "Threads that ran no scope did {} flops, which no row includes. For a library's pool, \
+             set OPENBLAS_NUM_THREADS=1 or OMP_NUM_THREADS=1; have your own workers call \
+             parent.enter().",
+            units::count(flops as f64)
         ));
     }
 }

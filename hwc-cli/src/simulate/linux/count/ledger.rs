@@ -43,6 +43,18 @@ impl Ledger {
         }
     }
 
+    /// The flops in one of the dumps made as the process ended, if its thread never read.
+    pub fn unseen_flops(&mut self, dump: &Dump) -> u64 {
+        let Some(code) = &mut self.code else { return 0 };
+        code.meet(&dump.objects);
+        let mut thread = Answer::default();
+        if !self.threads.contains_key(&dump.thread) {
+            thread.counts[Tally::Instructions as usize] = dump.totals[0].1;
+            add_decoded(&dump.runs, code, &mut thread, &mut BTreeSet::new());
+        }
+        thread.counts[Tally::Flops as usize]
+    }
+
     /// The counts at the last dump that the thread with this id asked for.
     pub fn answer(&mut self, thread: u64) -> Option<Answer> {
         self.answers.remove(&thread)

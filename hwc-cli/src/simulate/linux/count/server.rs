@@ -40,6 +40,8 @@ pub struct Summary {
     /// The [`Tally::bit`](hwc_runtime::source::simulated::Tally::bit) of all that was counted.
     pub offered: u64,
     pub unreadable: BTreeSet<Unreadable>,
+    /// The flops of threads that ran no scope, in processes that did.
+    pub unseen_flops: u64,
     /// The first.
     pub fault: Option<Fault>,
 }
@@ -89,6 +91,7 @@ impl Server {
     }
 
     pub fn finish(self) -> Summary {
+        self.tidy();
         mem::take(&mut self.state().summary)
     }
 
@@ -111,6 +114,31 @@ impl Server {
     }
 }
 
+fn new_ledger(process: u64) -> Ledger {
+    Ledger::new(cfg!(target_arch = "x86_64").then(|| Code::of(process)))
+}
+
+impl Summary {
+    fn take(&mut self, dump: &[u8], process: u64, ledger: &mut Ledger) -> Result<(), Fault> {
+        // After a fault the dumps are only cleared away.
+        if self.fault.is_some() {
+            return Ok(());
+        }
+        let dump = dump::parse(dump)?;
+        if dump.trigger == Trigger::End {
+            // Part 1 is the end of a program that this one became, and that ran no scope.
+            self.unseen_flops += if dump.part > 1 { ledger.unseen_flops(&dump) } else { 0 };
+            return Ok(());
+        }
+        if dump.part == 1 {
+            *ledger = new_ledger(process);
+            *self.programs.entry(process).or_default() += 1;
+        }
+        ledger.enter(&dump, &mut self.unreadable);
+        Ok(())
+    }
+}
+
 impl State {
     fn answer(&mut self, question: Question) -> Result<Answer, Fault> {
         const TIDY_EVERY: usize = 16;
@@ -118,26 +146,12 @@ impl State {
         if !self.processes.contains_key(&process) && self.processes.len() % TIDY_EVERY == 1 {
             self.tidy();
         }
-        let new_ledger = || Ledger::new(cfg!(target_arch = "x86_64").then(|| Code::of(process)));
         let (feed, ledger) = self
             .processes
             .entry(process)
-            .or_insert_with(|| (Feed::new(self.folder.dump(process)), new_ledger()));
+            .or_insert_with(|| (Feed::new(self.folder.dump(process)), new_ledger(process)));
         let summary = &mut self.summary;
-        feed.drain::<Fault>(|text| {
-            // After a fault the dumps are only cleared away.
-            if summary.fault.is_none() {
-                let dump = dump::parse(text)?;
-                if dump.trigger != Trigger::End {
-                    if dump.part == 1 {
-                        *ledger = new_ledger();
-                        *summary.programs.entry(process).or_default() += 1;
-                    }
-                    ledger.enter(&dump, &mut summary.unreadable);
-                }
-            }
-            Ok(())
-        })?;
+        feed.drain(|text| summary.take(text, process, ledger))?;
         if question.version != VERSION {
             return Err(Fault::Version);
         }
@@ -152,8 +166,16 @@ impl State {
 
     fn tidy(&mut self) {
         let has_ended = |process: u64| !Path::new(&format!("/proc/{process}")).exists();
-        self.processes.retain(|&process, _| !has_ended(process));
-        for process in self.folder.dumping().into_iter().filter(|&process| has_ended(process)) {
+        self.processes.retain(|&process, (feed, ledger)| {
+            let has_ended = has_ended(process);
+            if has_ended {
+                // No scope's count depends on these dumps, which a kill may have cut short.
+                _ = feed.drain(|text| self.summary.take(text, process, ledger));
+            }
+            !has_ended
+        });
+        let strangers = self.folder.dumping().into_iter();
+        for process in strangers.filter(|it| !self.processes.contains_key(it) && has_ended(*it)) {
             // Whatever stays goes with the folder.
             _ = fs::remove_file(self.folder.dump(process));
         }
