@@ -51,11 +51,17 @@ pub fn start() {
 /// The time in ticks.
 #[inline(always)]
 pub fn now() -> u64 {
+    without_a_call().unwrap_or_else(monotonic)
+}
+
+/// The time in ticks, if the CPU's counter gives it.
+#[inline(always)]
+pub fn without_a_call() -> Option<u64> {
     #[cfg(test)]
     if let Some(ticks) = fake::now() {
-        return ticks;
+        return Some(ticks);
     }
-    if CPU_COUNTER.load(Relaxed) { cpu::ticks() } else { monotonic() }
+    if CPU_COUNTER.load(Relaxed) { Some(cpu::ticks()) } else { None }
 }
 
 #[cold]

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use super::catalog::SetId;
 use super::ledger::stats::Work;
 use super::pause::own_work;
-use super::tag::{COUNTED, LEAVE, SKIPPED, Serial, Tag, Tail};
+use super::tag::{COUNTED, EXTRA, SKIPPED, Serial, Tag, Tail};
 use super::{calibrate, clock, thread};
 
 /// How many scopes interrupted hwc's own work, and were not recorded.
@@ -32,35 +32,35 @@ impl Guard {
     }
 
     /// Begins a scope that is not sampled, or that sampling has decided on.
-    #[inline(never)]
-    pub(super) fn begin(tag: Tag, work: Work) -> Self {
-        match thread::with(|local| local.enter(tag, work)) {
-            Some(Some(guard)) => guard,
-            _ => Self::prepare_and_begin(tag, work),
+    #[inline(always)]
+    pub(super) fn begin(tag: Tag, [flops, bytes]: Work) -> Self {
+        if tag.has(COUNTED) {
+            Self::begin_as::<true>(tag, flops, bytes)
+        } else {
+            Self::begin_as::<false>(tag, flops, bytes)
         }
     }
 
-    #[cold]
-    fn prepare_and_begin(tag: Tag, work: Work) -> Self {
-        // A signal handler's scopes can undo the preparation, but hardly three times over.
-        for _ in 0..3 {
-            if !thread::start() {
-                break;
-            }
-            own_work(|| {
-                if tag.has(COUNTED) {
-                    let set = tag.key().set();
-                    thread::with_locks(|local| local.activate(set));
-                    if calibrate::calibrate(set) {
-                        thread::with_locks(|local| local.activate(set));
-                    }
-                }
-            });
-            if let Some(Some(guard)) = thread::with(|local| local.enter(tag, work)) {
-                return guard;
+    /// The retry is the same code as the first try, so that it has the calibrated cost.
+    #[inline(never)]
+    fn begin_as<const COUNTS: bool>(tag: Tag, flops: f64, bytes: f64) -> Self {
+        let mut preparations = 0;
+        loop {
+            let leave = thread::with(
+                #[inline(always)]
+                |local| match COUNTS {
+                    _ if local.log.is_full() => None,
+                    true => local.acquire_and_enter(tag, [flops, bytes]),
+                    false => Some(local.enter_timed(tag, [flops, bytes])),
+                },
+            );
+            match leave {
+                Some(Some(leave)) => return Self::new(leave, tag.key().set()),
+                // A signal handler's scopes can undo the preparation, but hardly three times over.
+                _ if preparations < 3 && prepare(tag) => preparations += 1,
+                _ => return Self::interrupted(),
             }
         }
-        Self::interrupted()
     }
 
     /// The guard of a scope that cannot be measured safely.
@@ -80,7 +80,9 @@ impl Guard {
     #[inline(always)]
     pub(super) fn end_with(&mut self, tail: Tail) {
         if self.leave.0 != 0 {
-            leave_any(std::mem::replace(&mut self.leave, Tag(0)), self.set, tail);
+            let (flags, [first, second]) = tail.encode();
+            let tag = std::mem::replace(&mut self.leave, Tag(0)).with(flags).longer(2);
+            leave_with(tag, self.set, first, second);
         }
     }
 }
@@ -94,32 +96,80 @@ impl Drop for Guard {
     }
 }
 
-/// The two commonest ends, each compiled on its own so that it needs no stack frame.
+/// Does what keeps a scope from beginning, and says whether the thread can record.
+#[cold]
+fn prepare(tag: Tag) -> bool {
+    let set = tag.key().set();
+    let make_ready = || {
+        if tag.has(COUNTED) {
+            thread::with_locks(|local| local.activate(set));
+            if calibrate::calibrate(set) {
+                thread::with_locks(|local| local.activate(set));
+            }
+        }
+    };
+    thread::start().then(|| own_work(make_ready)).is_some()
+}
+
+/// The commonest ends call nothing, so this needs no stack frame.
 #[inline(never)]
 fn leave(tag: Tag, set: SetId) {
-    if tag.is_just(LEAVE) {
-        end(tag.without(SKIPPED | COUNTED), set, Tail::Whole);
-    } else if tag.has(SKIPPED) {
-        end(tag.without(COUNTED), set, Tail::Whole);
-    } else {
-        leave_counted(tag, set);
+    let ticks = match clock_for(tag) {
+        Some(ticks) => ticks,
+        None if tag.has(COUNTED) => return leave_counted(tag, set),
+        None => return leave_slowly(tag, clock::now),
+    };
+    let appended = thread::with(
+        #[inline(always)]
+        |local| local.log.append_unless_full([tag.0, ticks]),
+    );
+    if appended == Some(false) {
+        leave_slowly(tag, move || ticks);
     }
+}
+
+#[inline(always)]
+fn clock_for(tag: Tag) -> Option<u64> {
+    match tag.flags() & (SKIPPED | COUNTED) {
+        0 => clock::without_a_call(),
+        SKIPPED => Some(0),
+        _ => None,
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn leave_slowly(tag: Tag, ticks: impl FnOnce() -> u64) {
+    end(tag.without(COUNTED | EXTRA), SetId::NONE, ticks(), [0; 2]);
 }
 
 #[inline(never)]
 fn leave_counted(tag: Tag, set: SetId) {
-    end(tag.without(SKIPPED).with(COUNTED), set, Tail::Whole);
+    end(tag.without(EXTRA).with(COUNTED), set, clock::now(), [0; 2]);
 }
 
 #[inline(never)]
-fn leave_any(tag: Tag, set: SetId, tail: Tail) {
-    end(tag, set, tail);
+fn leave_with(tag: Tag, set: SetId, first: u64, second: u64) {
+    let (tag, ticks, tail) = (tag.with(EXTRA), clock::now(), [first, second]);
+    if tag.has(COUNTED) {
+        leave_counted_with(tag, set, ticks, first, second)
+    } else {
+        end(tag, set, ticks, tail)
+    }
+}
+
+#[inline(never)]
+fn leave_counted_with(tag: Tag, set: SetId, ticks: u64, first: u64, second: u64) {
+    end(tag.with(EXTRA | COUNTED), set, ticks, [first, second]);
 }
 
 #[inline(always)]
-fn end(tag: Tag, set: SetId, tail: Tail) {
-    let ticks = if tag.has(SKIPPED) { 0 } else { clock::now() };
-    if thread::with(|local| local.leave(tag, set, ticks, tail)) == Some(true) {
+fn end(tag: Tag, set: SetId, ticks: u64, tail: [u64; 2]) {
+    if thread::with(
+        #[inline(always)]
+        |local| local.leave(tag, set, ticks, tail),
+    ) == Some(true)
+    {
         drain();
     }
 }

@@ -52,6 +52,7 @@ pub struct Reader<C> {
 impl<C: Consumer> Log<C> {
     /// A log that is full at `capacity` words and has room for `slack` more.
     pub fn new(consumer: C, base: u64, capacity: usize, slack: usize) -> Self {
+        let slack = slack.max(2);
         Self {
             length: AtomicUsize::new(0),
             base: AtomicU64::new(base),
@@ -128,6 +129,18 @@ impl<'a, C: Consumer> Writer<'a, C> {
             unsafe { self.unpublished(N).cast::<[u64; N]>().write(record) };
             self.publish(N);
         }
+    }
+
+    /// Appends the shortest kind of record, unless the log is full, and says whether it did.
+    #[inline(always)]
+    pub fn append_unless_full(&mut self, record: [u64; 2]) -> bool {
+        if self.is_full() {
+            return false;
+        }
+        // SAFETY: as in `append`; there are two words past the capacity.
+        unsafe { self.unpublished(2).cast::<[u64; 2]>().write(record) };
+        self.publish(2);
+        true
     }
 
     /// Appends a record of `words` words that `fill` writes in place, unless there is no room.

@@ -72,7 +72,7 @@ mod tests {
                 // SAFETY: only this thread writes.
                 let mut writer = unsafe { log.writer() };
                 if first == 0 {
-                    writer.append([first, first + 1]);
+                    assert!(writer.append_unless_full([first, first + 1]));
                     writer.allow_filling();
                 } else {
                     writer.append_with(2, |record| record.copy_from_slice(&[first, first + 1]));

@@ -2,7 +2,7 @@
 
 use super::catalog::{PointId, SetId};
 use super::recorder::Local;
-use super::tag::{COUNTED, Key, MAX_WORDS, Serial, Tag, Tail};
+use super::tag::{COUNTED, Key, MAX_WORDS, Serial, Tag};
 use super::{clock, thread};
 
 /// The most readers that a pause takes readings from.
@@ -35,7 +35,7 @@ impl Pause {
     #[inline(always)]
     fn enter(local: &mut Local<'_>, sets: &mut [SetId]) -> usize {
         let tag = |set| Tag::enter(Key::new(PointId::OWN_WORK, set));
-        std::mem::forget(local.enter_timed(tag(SetId::NONE), [0.0; 2]));
+        local.enter_timed(tag(SetId::NONE), [0.0; 2]);
         let (in_use, mut entered) = (local.own.counters.in_use(), 0);
         for index in 0..local.own.sets.len() {
             let set = local.own.sets[index];
@@ -44,7 +44,7 @@ impl Pause {
             let is_needed = !reader.lanes.is_empty() && in_use.covers(reader.lanes);
             if has_room && is_needed {
                 local.own.counters.join(reader.id);
-                std::mem::forget(local.enter_counted(tag(set), reader.id, reader.words, [0.0; 2]));
+                local.enter_counted(tag(set), reader.id, reader.words, [0.0; 2]);
                 sets[entered] = set;
                 entered += 1;
             }
@@ -61,9 +61,9 @@ impl Drop for Pause {
         thread::with(|local| {
             for &set in self.sets[..entered].iter().rev() {
                 let words = local.own.reader(set).map_or(0, |reader| reader.words);
-                local.leave(leave.with(COUNTED).longer(words), set, clock::now(), Tail::Whole);
+                local.leave(leave.with(COUNTED).longer(words), set, clock::now(), [0; 2]);
             }
-            local.leave(leave, SetId::NONE, clock::now(), Tail::Whole);
+            local.leave(leave, SetId::NONE, clock::now(), [0; 2]);
         });
     }
 }

@@ -4,13 +4,12 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::catalog::{self, SetId};
 use super::clock;
-use super::guard::Guard;
 use super::ledger::Ledger;
 use super::ledger::stats::Work;
 use super::log::Writer;
 use super::names::Names;
 use super::sampler::Sampler;
-use super::tag::{COUNTED, EXTRA, PLAIN_WORDS, SKIPPED, Serial, Tag, Tail};
+use super::tag::{COUNTED, EXTRA, SKIPPED, Serial, Tag};
 use crate::heap::{self, List, Map};
 use crate::source::{Counters, LaneSet, ReaderId};
 
@@ -43,6 +42,8 @@ pub struct Reader {
     pub is_calibrated: bool,
     /// The lanes in which the cost of its scopes is known.
     pub calibrated: LaneSet,
+    /// Whether that was found while counters were multiplexed, when a reading costs more.
+    pub was_crowded: bool,
     pub lanes: LaneSet,
 }
 
@@ -93,23 +94,16 @@ pub struct Local<'a> {
 }
 
 impl Local<'_> {
-    /// Begins a scope, unless something must be prepared first.
+    /// Begins a scope that has a clock reading at most, unless the log is full.
     #[inline(always)]
-    pub fn enter(&mut self, tag: Tag, work: Work) -> Option<Guard> {
-        if self.log.is_full() {
-            return None;
-        }
-        if !tag.has(COUNTED) {
-            return Some(self.enter_timed(tag, work));
-        }
-        let set = tag.key().set();
-        let &Reader { id, words, is_calibrated, .. } = self.own.reader(set)?;
-        let ready = is_calibrated || self.own.uncalibrated(set).is_none();
-        (ready && self.own.counters.acquire(id)).then(|| self.enter_counted(tag, id, words, work))
+    pub fn enter_plain(&mut self, tag: Tag, skipped: u64, ticks: u64) -> Option<Tag> {
+        let leave = Tag::leave(Serial::at(self.log.position())).with(skipped);
+        self.log.append_unless_full([tag.0, ticks]).then_some(leave)
     }
 
+    /// Begins a scope that reads no counters.
     #[inline(always)]
-    pub fn enter_timed(&mut self, tag: Tag, work: Work) -> Guard {
+    pub fn enter_timed(&mut self, tag: Tag, work: Work) -> Tag {
         let leave = Tag::leave(Serial::at(self.log.position())).with(tag.flags() & SKIPPED);
         let ticks = if tag.has(SKIPPED) { 0 } else { clock::now() };
         if tag.has(EXTRA) {
@@ -117,45 +111,67 @@ impl Local<'_> {
         } else {
             self.log.append([tag.0, ticks]);
         }
-        Guard::new(leave, SetId::NONE)
+        leave
+    }
+
+    /// Begins a scope that reads counters, unless they must be prepared first.
+    #[inline(always)]
+    pub fn acquire_and_enter(&mut self, tag: Tag, work: Work) -> Option<Tag> {
+        let set = tag.key().set();
+        let &Reader { id, words, is_calibrated, .. } = self.own.reader(set)?;
+        let ready = is_calibrated || self.own.uncalibrated(set).is_none();
+        if ready && self.own.counters.acquire(id) {
+            Some(self.enter_counted(tag, id, words, work))
+        } else {
+            None
+        }
     }
 
     /// The counters are read outside the clock, so that the time leaves out their system calls.
     #[inline(always)]
-    pub fn enter_counted(&mut self, tag: Tag, id: ReaderId, words: usize, work: Work) -> Guard {
+    pub fn enter_counted(&mut self, tag: Tag, id: ReaderId, words: usize, work: Work) -> Tag {
         let leave = Tag::leave(Serial::at(self.log.position())).with(COUNTED).longer(words);
         let (head, tag) = (tag.head(), tag.longer(words));
-        self.log.append_with(head + words, |record| {
-            let (record, reading) = record.split_at_mut(head);
-            record[0] = tag.0;
-            if let [_, _, flops, bytes] = record {
-                [*flops, *bytes] = work.map(f64::to_bits);
-            }
-            self.own.counters.read(id, reading);
-            record[1] = clock::now();
-        });
-        Guard::new(leave, tag.key().set())
+        self.log.append_with(
+            head + words,
+            #[inline(always)]
+            |record| {
+                let (record, reading) = record.split_at_mut(head);
+                record[0] = tag.0;
+                if let [_, _, flops, bytes] = record {
+                    [*flops, *bytes] = work.map(f64::to_bits);
+                }
+                self.own.counters.read(id, reading);
+                record[1] = clock::now();
+            },
+        );
+        leave
     }
 
     /// Ends a scope, and says whether the log is now full.
     #[inline(always)]
-    pub fn leave(&mut self, tag: Tag, set: SetId, ticks: u64, tail: Tail) -> bool {
-        let (flags, extra) = tail.encode();
-        let tag = if flags == 0 { tag } else { tag.with(flags).longer(2) };
+    pub fn leave(&mut self, tag: Tag, set: SetId, ticks: u64, extra: [u64; 2]) -> bool {
         if tag.has(COUNTED) {
             // A guard from before a fork has acquired none of this record's readers.
             let is_ours = tag.serial() >= self.own.origin || tag.serial() == Serial::INNERMOST;
             let Some(&Reader { id, words, .. }) = self.own.reader(set).filter(|_| is_ours) else {
                 return false;
             };
-            let head = if flags == 0 { PLAIN_WORDS } else { PLAIN_WORDS + 2 };
-            self.log.append_with(head + words, |record| {
-                let (record, reading) = record.split_at_mut(head);
-                self.own.counters.read(id, reading);
-                record.copy_from_slice(&[tag.0, ticks, extra[0], extra[1]][..head]);
-            });
+            let head = tag.head();
+            self.log.append_with(
+                head + words,
+                #[inline(always)]
+                |record| {
+                    let (record, reading) = record.split_at_mut(head);
+                    self.own.counters.read(id, reading);
+                    (record[0], record[1]) = (tag.0, ticks);
+                    if let [_, _, first, second] = record {
+                        [*first, *second] = extra;
+                    }
+                },
+            );
             self.own.counters.release(id);
-        } else if flags == 0 {
+        } else if !tag.has(EXTRA) {
             self.log.append([tag.0, ticks]);
         } else {
             self.log.append([tag.0, ticks, extra[0], extra[1]]);
@@ -179,6 +195,11 @@ impl Local<'_> {
             let cost = clock::cost_of(1, || counters.read(reader.id, &mut reading));
             catalog::lock().read_costs.insert(set, cost);
         }
+        if reader.was_crowded && !counters.is_crowded() {
+            let calibrated = LaneSet::EMPTY;
+            let afresh = Reader { is_calibrated: false, calibrated, was_crowded: false, ..reader };
+            self.own.readers[set.index()] = Some(afresh);
+        }
         counters.release(reader.id);
         if let Some(cause) = counters.refusal(reader.id) {
             let refusal = (catalog::lock().lanes(set) - reader.lanes, cause);
@@ -197,7 +218,14 @@ impl Local<'_> {
         self.log.allow_filling();
 
         let (lanes, words) = (layout.lanes(), layout.words());
-        let reader = Reader { id, words, is_calibrated: false, calibrated: LaneSet::EMPTY, lanes };
+        let reader = Reader {
+            id,
+            words,
+            is_calibrated: false,
+            calibrated: LaneSet::EMPTY,
+            was_crowded: true,
+            lanes,
+        };
         own.readers.resize(own.readers.len().max(set.index() + 1), None);
         own.readers[set.index()] = Some(reader);
         let repeatable: LaneSet = lanes.iter().filter(|lane| lane.repeatable()).collect();

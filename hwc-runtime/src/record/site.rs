@@ -3,14 +3,13 @@
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
-use super::catalog::{self, PointId, Role};
+use super::catalog::{self, PointId, Role, SetId};
 use super::future::Task;
 use super::guard::Guard;
-use super::ledger::stats::Work;
 use super::pause::own_work;
 use super::sampler::EXACT_CALLS;
 use super::tag::{COUNTED, EXTRA, Key, LEAVE, NAMED, SKIPPED, Tag};
-use super::{settings, thread};
+use super::{clock, settings, thread};
 use crate::event::Event;
 use crate::heap;
 use crate::profile::OTHER;
@@ -94,8 +93,8 @@ impl Site {
     pub fn enter_with(&self, name: Option<&str>, flops: f64, bytes: f64) -> Guard {
         match (Tag(self.state.load(Acquire)), name) {
             (DISABLED, _) => Guard::IDLE,
-            (state, None) => self.enter_any(state, [flops, bytes]),
-            (state, Some(name)) => self.enter_named(state, name, [flops, bytes]),
+            (state, None) => self.enter_any(state, flops, bytes),
+            (state, Some(name)) => self.enter_named(state, name, flops, bytes),
         }
     }
 
@@ -106,36 +105,49 @@ impl Site {
         Task::new(if state == DISABLED { None } else { self.decide(state, name) }, [flops, bytes])
     }
 
-    /// The two commonest entries, each compiled on its own so that it needs no stack frame.
+    /// The commonest entries call nothing, so this needs no stack frame.
     #[inline(never)]
     fn enter_enabled(&self, state: Tag) -> Guard {
-        let entered = if state.is_just(0) {
-            thread::with(|local| local.enter(state.without(SKIPPED | COUNTED | EXTRA), [0.0; 2]))
+        let leave = if state.is_just(0) {
+            let Some(ticks) = clock::without_a_call() else {
+                return self.enter_any(state, 0.0, 0.0);
+            };
+            thread::with(
+                #[inline(always)]
+                |local| local.enter_plain(state, 0, ticks),
+            )
         } else if state.has(SAMPLED) {
-            thread::with(|local| {
-                let is_skipped =
-                    !local.log.is_full() && local.own.sampler.skip(state.key().point());
-                is_skipped.then(|| local.enter_timed(state.without(COUNTED | EXTRA), [0.0; 2]))
-            })
+            thread::with(
+                #[inline(always)]
+                |local| {
+                    let is_skipped =
+                        !local.log.is_full() && local.own.sampler.skip(state.key().point());
+                    if is_skipped {
+                        local.enter_plain(state.without(COUNTED), SKIPPED, 0)
+                    } else {
+                        None
+                    }
+                },
+            )
         } else if state != NEW {
             return Guard::begin(state, [0.0; 2]);
         } else {
             None
         };
-        match entered {
-            Some(Some(guard)) => guard,
-            _ => self.enter_any(state, [0.0; 2]),
+        match leave {
+            Some(Some(leave)) => Guard::new(leave, SetId::NONE),
+            _ => self.enter_any(state, 0.0, 0.0),
         }
     }
 
     #[inline(never)]
-    fn enter_any(&self, state: Tag, work: Work) -> Guard {
-        self.decide(state, None).map_or(Guard::IDLE, |tag| Guard::begin(tag, work))
+    fn enter_any(&self, state: Tag, flops: f64, bytes: f64) -> Guard {
+        self.decide(state, None).map_or(Guard::IDLE, |tag| Guard::begin(tag, [flops, bytes]))
     }
 
     #[inline(never)]
-    fn enter_named(&self, state: Tag, name: &str, work: Work) -> Guard {
-        self.decide(state, Some(name)).map_or(Guard::IDLE, |tag| Guard::begin(tag, work))
+    fn enter_named(&self, state: Tag, name: &str, flops: f64, bytes: f64) -> Guard {
+        self.decide(state, Some(name)).map_or(Guard::IDLE, |tag| Guard::begin(tag, [flops, bytes]))
     }
 
     /// The record that enters this call, if it is recorded.

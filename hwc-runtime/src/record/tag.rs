@@ -34,7 +34,7 @@ const _: () = assert!(MAX_WORDS < 1 << (PAYLOAD_SHIFT - FLAG_BITS));
 
 /// The first word of a record. From the lowest bit: flags, the record's length, and then either
 /// the lane set and point that it enters or the serial of the entry that it leaves.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Tag(pub u64);
 
 /// What a scope is recorded under: its point and its lane set.
@@ -141,6 +141,11 @@ impl Tag {
     #[inline(always)]
     pub const fn serial(self) -> Serial {
         Serial(self.0 & !Self::LOW)
+    }
+
+    /// How far this leave's entry is from an earlier one's.
+    pub const fn words_since(self, earlier: Self) -> usize {
+        (self.0.wrapping_sub(earlier.0) >> PAYLOAD_SHIFT) as usize
     }
 
     /// The same leave, of an entry `words` further on.

@@ -56,7 +56,7 @@ pub struct Marked(*const Thread);
 impl Marked {
     #[inline(always)]
     fn new(was: *const Thread, marker: usize) -> Self {
-        CURRENT.set(ptr::without_provenance(marker));
+        CURRENT.with(|current| current.set(ptr::without_provenance(marker)));
         compiler_fence(SeqCst);
         Self(was)
     }
@@ -70,12 +70,13 @@ impl Marked {
     /// The thread's own record, if it has one and this interrupts no use of it.
     #[inline(always)]
     pub fn local(&mut self) -> Option<Local<'_>> {
+        if self.0.addr() <= LOCKING {
+            return None;
+        }
         // SAFETY: the record is this thread's, and lives until this thread ends. The marker keeps
         // every other user on this thread away from the recorder and the writer until `self` is
         // dropped, and other threads never touch them.
-        (self.0.addr() > LOCKING).then(|| unsafe {
-            Local { log: (*self.0).log.writer(), own: &mut *(*self.0).recorder.get() }
-        })
+        Some(unsafe { Local { log: (*self.0).log.writer(), own: &mut *(*self.0).recorder.get() } })
     }
 
     /// Gives up the record without freeing it, and returns it.
@@ -90,7 +91,7 @@ impl Drop for Marked {
     #[inline(always)]
     fn drop(&mut self) {
         compiler_fence(SeqCst);
-        CURRENT.set(self.0);
+        CURRENT.with(|current| current.set(self.0));
     }
 }
 
@@ -102,7 +103,8 @@ pub fn with<R>(append: impl FnOnce(&mut Local<'_>) -> R) -> Option<R> {
     if current.addr() <= LOCKING {
         return None;
     }
-    Marked::new(current, APPENDING).local().as_mut().map(append)
+    let mut marked = Marked::new(current, APPENDING);
+    Some(append(&mut marked.local()?))
 }
 
 /// Runs `work`, which may take hwc's locks, unless the thread may hold one already.

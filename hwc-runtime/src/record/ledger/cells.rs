@@ -4,8 +4,10 @@ use super::costs::Shape;
 use super::flow::Flow;
 use super::stats::{FLOPS, Stats, Work};
 use crate::heap::{self, List, Map};
-use crate::record::catalog::{self, CategoryId, MAX_PATHS, PathId, Point, PointId, Role, RowId};
-use crate::record::tag::Key;
+use crate::record::catalog::{
+    self, CategoryId, MAX_PATHS, Path, PathId, Point, PointId, Role, RowId, SetId,
+};
+use crate::record::tag::{Key, Tag};
 use crate::source::LaneSet;
 
 /// Numbers the categories that one thread has met. Slot 0 is for what has no category.
@@ -15,12 +17,14 @@ pub type Slot = u32;
 #[derive(Default)]
 pub struct Cell {
     pub key: Key,
+    /// The record that enters it with nothing but the clock, if it is a child of its parent.
+    pub plain: Tag,
     /// The path that it is entered from; under recursion, that the outermost call was.
     pub parent: PathId,
     pub path: PathId,
     pub slot: Slot,
     /// The cell that was entered after this one last time.
-    next: u32,
+    pub next: u32,
     /// Whether it is a scope or a counter, with a row of its own.
     pub is_ordinary: bool,
     pub declares: [bool; 2],
@@ -65,8 +69,8 @@ impl Cell {
 pub struct Cells {
     /// The first stands for the root.
     pub list: List<Cell>,
-    last: usize,
-    edges: Map<(PathId, Key), u32>,
+    pub last: usize,
+    pub edges: Map<(PathId, Key), u32>,
     point_slots: Map<PointId, Slot>,
     category_slots: Map<CategoryId, Slot>,
 }
@@ -133,7 +137,9 @@ impl Cells {
             true if self.list.len() < 2 * MAX_PATHS => catalog.child(parent, category),
             true => PathId::OTHER,
         };
-        let category = catalog.paths.values[path.index()].category;
+        let Path { category, parent: above } = catalog.paths.values[path.index()];
+        let is_plain =
+            is_ordinary && above == parent && path != PathId::OTHER && key.set() == SetId::NONE;
         if path == PathId::OTHER {
             // Past the limit, one cell serves every parent.
             catalog.overflows.paths |= self.list.len() >= 2 * MAX_PATHS;
@@ -150,6 +156,7 @@ impl Cells {
         self.edges.insert((parent, key), index as u32);
         self.list.push(Cell {
             key,
+            plain: if is_plain { Tag::enter(key) } else { Tag::default() },
             parent,
             path,
             slot,

@@ -242,7 +242,7 @@ impl Ledger {
 
 /// A clock that steps back gives no time, and not a negative one.
 #[inline(always)]
-fn elapsed(used: Used) -> Used {
+pub fn elapsed(used: Used) -> Used {
     let total = used.total.max(0);
     Used { total, own: used.own.max(0).min(total) }
 }

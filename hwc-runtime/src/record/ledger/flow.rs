@@ -5,7 +5,7 @@ use super::costs::Shape;
 use super::stats::{Used, Work, add_work};
 use crate::heap::{self, List, Map};
 use crate::record::catalog::{PathId, PointId};
-use crate::record::tag::{Serial, Tag};
+use crate::record::tag::{COUNTED, NAMED, POLL, Serial, Tag};
 use crate::source::Lane;
 
 // A frame's flags are those of its record and these. A frame with none needs only its time.
@@ -209,6 +209,12 @@ impl Flow {
         self.starts.len() > self.spare_starts.len()
     }
 
+    /// The flags that make no difference now: they only say what a scope costs.
+    #[inline(always)]
+    pub fn free_flags(&self) -> u64 {
+        if self.is_counting() { 0 } else { NAMED | POLL }
+    }
+
     #[inline(always)]
     pub fn frame(&self, serial: Serial, cell: usize, tag: Tag, ticks: u64) -> Frame {
         let (cell, flags, time) = (cell as u32, tag.flags() as u32, self.time.mark(ticks));
@@ -326,7 +332,7 @@ impl Flow {
             mark.unclaimed = mark.unclaimed.wrapping_add(account.claimed.wrapping_mul(sign));
         };
         shift(&mut frame.time, &self.time);
-        if frame.has(crate::record::tag::COUNTED) {
+        if frame.has(COUNTED) {
             for lane in &mut self.starts[frame.start as usize].marks {
                 shift(&mut lane.mark, &self.lanes[lane.lane]);
             }

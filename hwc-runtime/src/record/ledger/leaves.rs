@@ -3,116 +3,195 @@
 
 use super::Ledger;
 use super::flow::is_valid;
-use super::stats::{FLOPS, Sums, Used, add_work};
+use super::stats::{FLOPS, Stats, Sums, Used, Work, add_work};
 use super::tally::BATCH;
-use crate::record::tag::{COUNTED, EXTRA, RESUMED, SKIPPED, Tag};
+use crate::record::tag::{COUNTED, EXTRA, LEAVE, RESUMED, SKIPPED, Serial, Tag, Tail};
+
+/// How the two records of each call in a run begin.
+#[derive(Clone, Copy)]
+struct Run {
+    enter: Tag,
+    /// Of the first call.
+    leave: Tag,
+    /// Where a call has the flops that it declares.
+    flops_at: Option<usize>,
+}
+
+impl Run {
+    #[inline(always)]
+    fn stride(self) -> usize {
+        self.enter.words() + self.leave.words()
+    }
+
+    /// The calls that `records` begins with, as far as they are alike and `fit`.
+    #[inline(always)]
+    fn within(self, records: &[u64], fit: impl Fn(&[u64]) -> bool) -> &[u64] {
+        let (middle, stride, mut leave) = (self.enter.words(), self.stride(), self.leave);
+        let mut rest = records;
+        while let Some((call, after)) = rest.split_at_checked(stride)
+            && call.first() == Some(&self.enter.0)
+            && call.get(middle) == Some(&leave.0)
+            && fit(call)
+        {
+            (leave, rest) = (leave.later(stride), after);
+        }
+        &records[..records.len() - rest.len()]
+    }
+}
 
 impl Ledger {
     /// Folds the leaf call that `records` begins with, and any more of its kind that follow.
-    /// Returns how many words that was, or 0 if the call needs a frame after all.
+    /// Returns how many words that was: 0 if it is no leaf, or is better summed another way.
     #[inline(always)]
-    pub(super) fn fold_leaves(
-        &mut self,
-        cell: usize,
-        enter: Tag,
-        leave: Tag,
-        records: &[u64],
-    ) -> usize {
-        let index = cell;
-        let cell = &mut self.cells.list[index];
-        if self.flow.is_open(cell.slot) || (cell.stats.skipped_lately != 0 && !enter.has(SKIPPED)) {
+    pub(super) fn fold_leaves(&mut self, cell: usize, records: &[u64], position: u64) -> usize {
+        let enter = Tag(records[0]);
+        let leave = Tag(records.get(enter.words()).copied().unwrap_or(0));
+        if !leave.has(LEAVE) || leave.serial() != Serial::at(position) {
             return 0;
         }
-        match *records {
-            [_, start, _, end, next, ..] if enter.is_just(0) && next != enter.0 => {
-                let ticks = ticks_between(start, end);
-                cell.stats.add_timed_call(Used { total: ticks, own: ticks });
-                self.flow.time.claim(ticks);
-                self.charge(0, enter.key().set(), 1);
-                4
-            }
-            _ if enter.has(RESUMED) => 0,
-            _ => self.fold_run(index, enter, leave, records),
+        let (run, state) = (Run { enter, leave, flops_at: None }, &self.cells.list[cell]);
+        let is_alone = records.get(run.stride()) != Some(&enter.0);
+        let is_due_to_stand_in = state.stats.skipped_lately != 0 && !enter.has(SKIPPED);
+        if self.flow.is_open(state.slot)
+            || is_due_to_stand_in
+            || (is_alone && state.plain == enter && !leave.has(EXTRA))
+        {
+            return 0;
         }
+        self.fold_run(cell, run, records)
     }
 
     #[inline(never)]
-    fn fold_run(&mut self, cell: usize, enter: Tag, mut leave: Tag, records: &[u64]) -> usize {
-        let (middle, stride) = (enter.words(), enter.words() + leave.words());
-        let shape = &self.shapes[enter.key().set().index()];
-        let mut calls = 0;
-        for call in records.chunks_exact(stride) {
-            if call[0] != enter.0 || call[middle] != leave.0 {
-                break;
+    fn fold_run(&mut self, cell: usize, mut run: Run, records: &[u64]) -> usize {
+        let (enter, middle) = (run.enter, run.enter.words());
+        let tail = Tail::decode(run.leave, &records[middle..]);
+        let calls = match tail {
+            Tail::Poll { .. } if enter.has(RESUMED) && !enter.has(EXTRA | COUNTED) => {
+                return self.fold_polls(cell, run, records);
             }
-            if enter.has(EXTRA | COUNTED) {
-                let (start, end) = (&call[enter.head()..middle], &call[middle + leave.head()..]);
-                let bad_work = enter.has(EXTRA) && !is_valid(work_of(call));
-                if bad_work || (enter.has(COUNTED) && shape.interruption(start, end).is_some()) {
-                    break;
-                }
+            Tail::Meter { meter, flops } if !enter.has(RESUMED | EXTRA | COUNTED) => {
+                let declares = flops != 0.0;
+                run.flops_at = declares.then_some(middle + 3);
+                run.within(records, |call| {
+                    let flops = f64::from_bits(call[middle + 3]);
+                    call[middle + 2] == meter
+                        && (flops != 0.0) == declares
+                        && is_valid([flops, 0.0])
+                })
             }
-            leave = leave.later(stride);
-            calls += 1;
-        }
+            Tail::Whole if !enter.has(RESUMED | EXTRA | COUNTED) => run.within(records, |_| true),
+            Tail::Whole if !enter.has(RESUMED) => {
+                run.flops_at = self.cells.list[cell].declares[FLOPS].then_some(2);
+                let (shape, head) = (&self.shapes[enter.key().set().index()], enter.head());
+                let is_whole = |call: &[u64]| {
+                    shape.interruption(&call[head..middle], &call[middle + 2..]).is_none()
+                };
+                run.within(records, |call| {
+                    (!enter.has(EXTRA) || is_valid(work_at(call, 2)))
+                        && (!enter.has(COUNTED) || is_whole(call))
+                })
+            }
+            _ => return 0,
+        };
 
-        let run = &records[..calls * stride];
+        let (stride, count) = (run.stride(), calls.len() / run.stride());
         let stats = &mut self.cells.list[cell].stats;
-        stats.calls += calls as u64;
+        let mut work = [0.0; 2];
         if enter.has(EXTRA) {
-            let mut work = [0.0; 2];
-            run.chunks_exact(stride).for_each(|call| add_work(&mut work, work_of(call)));
+            calls.chunks_exact(stride).for_each(|call| add_work(&mut work, work_at(call, 2)));
+        } else if let Some(at) = run.flops_at {
+            work[FLOPS] = calls.chunks_exact(stride).map(|call| f64::from_bits(call[at])).sum();
+            stats.more().added_flops |= count > 0;
+        }
+        if work != [0.0; 2] {
             add_work(&mut stats.more().work, work);
             add_work(&mut stats.more().own_work, work);
             self.flow.inherit(work);
         }
+
+        stats.calls += count as u64;
         if enter.has(SKIPPED) {
-            stats.skipped_lately += calls as u64;
+            stats.skipped_lately += count as u64;
         } else {
-            stats.measured += calls as u64;
-            run.chunks(BATCH * stride)
-                .for_each(|batch| self.measure_batch(cell, enter, stride, batch));
+            stats.measured += count as u64;
+            let ticks = calls
+                .chunks(BATCH * stride)
+                .map(|batch| self.measure_batch(cell, run, batch))
+                .sum();
+            if let Tail::Meter { meter, .. } = tail {
+                self.add_timed_intervals(meter, ticks, work);
+            }
         }
-        self.charge(enter.flags(), enter.key().set(), calls);
-        run.len()
+        self.charge(enter.flags(), enter.key().set(), count);
+        calls.len()
     }
 
+    /// Sums and tallies each column of these calls, and returns their ticks.
     #[inline(always)]
-    fn measure_batch(&mut self, cell: usize, enter: Tag, stride: usize, batch: &[u64]) {
+    fn measure_batch(&mut self, cell: usize, run: Run, batch: &[u64]) -> i64 {
         let cell = &mut self.cells.list[cell];
-        let (middle, calls) = (enter.words(), batch.chunks_exact(stride));
-        let (mut ticks, mut values) = ([0.0; BATCH], [0.0; BATCH]);
-        let (ticks, values) = (&mut ticks[..calls.len()], &mut values[..calls.len()]);
+        let (middle, calls) = (run.enter.words(), batch.chunks_exact(run.stride()));
+        let ticks = &mut self.scratch.ticks[..calls.len()];
+        let values = &mut self.scratch.values[..calls.len()];
 
-        let elapsed = calls.clone().map(|call| ticks_between(call[1], call[middle + 1]));
-        self.flow.time.claim(add_column(&mut cell.stats.time, elapsed, ticks));
+        let time = add_column(
+            &mut cell.stats.time,
+            calls.clone().map(|call| ticks_of(call, middle)),
+            ticks,
+        );
+        self.flow.time.claim(time);
 
-        let columns = &self.shapes[enter.key().set().index()].columns;
+        let columns = &self.shapes[run.enter.key().set().index()].columns;
         for (index, column) in columns.iter().enumerate() {
-            let (start, end) = (enter.head() + index, middle + 2 + index);
+            let (start, end) = (run.enter.head() + index, middle + 2 + index);
             let counts =
                 calls.clone().map(|call| call[end].wrapping_sub(call[start]) as i64 - column.bias);
             let sums = &mut cell.stats.lanes(columns.len())[index].sums;
             self.flow.lanes[column.lane].claim(add_column(sums, counts, values));
-            if cell.flops_column == Some(index as u8) && !cell.declares[FLOPS] {
+            if cell.flops_column == Some(index as u8) && run.flops_at.is_none() {
                 add_rates(&mut cell.stats, values, ticks);
             }
         }
-        if cell.declares[FLOPS] {
-            values.iter_mut().zip(calls).for_each(|(flops, call)| *flops = work_of(call)[FLOPS]);
+        if let Some(at) = run.flops_at {
+            values
+                .iter_mut()
+                .zip(calls)
+                .for_each(|(flops, call)| *flops = f64::from_bits(call[at]));
             add_rates(&mut cell.stats, values, ticks);
         }
+        time
+    }
+
+    /// Folds polls after which their calls go on.
+    fn fold_polls(&mut self, cell: usize, run: Run, records: &[u64]) -> usize {
+        const CALL: usize = 4;
+        const POLLS_IN_ALL: usize = 5;
+        let words = run.within(records, |poll| poll[POLLS_IN_ALL] == 0);
+        let (polls, _) = words.as_chunks::<6>();
+        let mut time = 0;
+        for of_one_call in polls.chunk_by(|a, b| a[CALL] == b[CALL]) {
+            let ticks = of_one_call.iter().map(|poll| ticks_of(poll, 2)).sum();
+            self.add_middle_polls(of_one_call[0][CALL], of_one_call.len() as u64, ticks);
+            time += ticks;
+        }
+        let stats = &mut self.cells.list[cell].stats;
+        stats.measured += polls.len() as u64;
+        stats.time.add(Used { total: time, own: time }, true);
+        self.flow.time.claim(time);
+        self.charge(run.enter.flags(), run.enter.key().set(), polls.len());
+        words.len()
     }
 }
 
+/// The ticks of a call whose second record is at `middle`.
 #[inline(always)]
-fn ticks_between(start: u64, end: u64) -> i64 {
-    (end.wrapping_sub(start) as i64).max(0)
+fn ticks_of(call: &[u64], middle: usize) -> i64 {
+    (call[middle + 1].wrapping_sub(call[1]) as i64).max(0)
 }
 
 #[inline(always)]
-fn work_of(call: &[u64]) -> [f64; 2] {
-    [call[2], call[3]].map(f64::from_bits)
+fn work_at(call: &[u64], at: usize) -> Work {
+    [call[at], call[at + 1]].map(f64::from_bits)
 }
 
 /// Adds one amount per call, leaves them in `values`, and returns their sum.
@@ -129,7 +208,7 @@ fn add_column(sums: &mut Sums, amounts: impl Iterator<Item = i64>, values: &mut 
 }
 
 /// Turns `flops` into rates, and adds those of the calls that took any time.
-fn add_rates(stats: &mut super::stats::Stats, flops: &mut [f64], ticks: &[f64]) {
+fn add_rates(stats: &mut Stats, flops: &mut [f64], ticks: &[f64]) {
     flops.iter_mut().zip(ticks).for_each(|(flops, ticks)| *flops /= ticks);
     let rates = &mut stats.more().rates;
     if ticks.iter().fold(true, |all, &ticks| all & (ticks > 0.0)) {

@@ -11,6 +11,7 @@ mod flow;
 mod leaves;
 mod parent;
 pub mod pieces;
+mod plain;
 mod so_far;
 pub mod stats;
 pub mod tally;
@@ -23,7 +24,7 @@ use self::pieces::{Call, Sum};
 use self::stats::LaneUse;
 use super::catalog::{Role, SetId};
 use super::log::Consumer;
-use super::tag::{COUNTED, EXTRA, LEAVE, SKIPPED, Serial, Tag};
+use super::tag::{COUNTED, EXTRA, LEAVE, Serial, Tag};
 use crate::heap::{self, List, Map};
 use crate::source::{LaneSet, Layout, Unavailable};
 
@@ -42,10 +43,18 @@ pub struct Ledger {
     meters: Map<u64, Sum>,
     /// What the scope being closed used of each of its lanes.
     lanes: List<LaneUse>,
+    scratch: Scratch,
     /// Lanes that this thread could not count, and why.
     pub refusals: List<(LaneSet, Unavailable)>,
     /// Whether [`MAX_OPEN`] was reached.
     pub too_deep: bool,
+}
+
+/// Room for the ways of summing that need no frames.
+struct Scratch {
+    ticks: [f64; tally::BATCH],
+    values: [f64; tally::BATCH],
+    nest: [plain::Entered; plain::DEPTH],
 }
 
 impl Ledger {
@@ -58,6 +67,11 @@ impl Ledger {
             polls: heap::map(),
             meters: heap::map(),
             lanes: heap::list(),
+            scratch: Scratch {
+                ticks: [0.0; tally::BATCH],
+                values: [0.0; tally::BATCH],
+                nest: Default::default(),
+            },
             refusals: heap::list(),
             too_deep: false,
         }
@@ -73,20 +87,10 @@ impl Ledger {
     }
 
     /// Begins the scope that `record` enters.
-    #[inline(always)]
-    fn open(&mut self, cell: usize, tag: Tag, serial: Serial, record: &[u64]) {
-        let frame = self.flow.frame(serial, cell, tag, record[1]);
-        let cell = &self.cells.list[cell];
-        if tag.is_just(0) && cell.is_ordinary && self.flow.stack.len() < MAX_OPEN {
-            self.flow.push_scope(frame, cell);
-        } else {
-            self.open_any(frame, tag, record);
-        }
-    }
-
-    #[inline(never)]
-    fn open_any(&mut self, mut frame: Frame, tag: Tag, record: &[u64]) {
-        let cell = &mut self.cells.list[frame.cell as usize];
+    fn open(&mut self, cell: usize, serial: Serial, record: &[u64]) {
+        let tag = Tag(record[0]);
+        let mut frame = self.flow.frame(serial, cell, tag, record[1]);
+        let cell = &mut self.cells.list[cell];
         if self.flow.stack.len() >= MAX_OPEN && cell.is_ordinary {
             cell.stats.calls += 1;
             self.too_deep = true;
@@ -99,7 +103,9 @@ impl Ledger {
             let shape = &self.shapes[cell.key.set().index()];
             frame.start = self.flow.keep_start(shape, &record[tag.head()..]);
         }
-        if cell.role == Role::Meter {
+        if cell.is_ordinary {
+            self.flow.push_scope(frame, cell);
+        } else if cell.role == Role::Meter {
             self.flow.freeze(&mut frame);
             self.flow.detach(frame);
         } else {
@@ -152,21 +158,16 @@ impl Consumer for Ledger {
                 rest = after;
                 continue;
             }
-            let serial = Serial::at(position + (records.len() - rest.len()) as u64);
+            let position = position + (records.len() - rest.len()) as u64;
             let cell = self.cells.locate(tag.key(), &mut self.flow, &self.shapes);
-            let counters = tag.words() - tag.head();
-            let leave = Tag::leave(serial).with(tag.flags() & (SKIPPED | COUNTED)).longer(counters);
-            let leaves = if after.first() == Some(&leave.0) {
-                self.fold_leaves(cell, tag, leave, rest)
-            } else {
-                0
-            };
-            if leaves == 0 {
-                self.open(cell, tag, serial, record);
-                rest = after;
-            } else {
-                rest = &rest[leaves..];
+            let mut folded = self.fold_leaves(cell, rest, position);
+            if folded == 0 && self.cells.list[cell].plain == tag.without(self.flow.free_flags()) {
+                folded = self.fold_plain(cell, rest, position);
             }
+            if folded == 0 {
+                self.open(cell, Serial::at(position), record);
+            }
+            rest = &rest[folded.max(record.len())..];
         }
         self.hand_over_polls();
     }

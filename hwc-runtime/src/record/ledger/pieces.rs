@@ -146,6 +146,19 @@ impl Ledger {
         }
     }
 
+    /// Adds polls that are neither a call's first nor its last, and have nothing but their time.
+    #[inline(always)]
+    pub(super) fn add_middle_polls(&mut self, id: u64, polls: u64, ticks: i64) {
+        let call = self.polls.entry(id).or_default();
+        call.sum.add(ticks, [0.0; 2], LaneSet::EMPTY, std::iter::empty());
+        call.polls += polls;
+    }
+
+    /// Adds intervals that count no lanes to their meter.
+    pub(super) fn add_timed_intervals(&mut self, id: u64, ticks: i64, work: Work) {
+        self.meters.entry(id).or_default().add(ticks, work, LaneSet::EMPTY, std::iter::empty());
+    }
+
     /// Joins the polls of unfinished calls to those that other threads have seen.
     pub(super) fn hand_over_polls(&mut self) {
         if self.polls.is_empty() {
