@@ -16,6 +16,7 @@ use super::sampler::Countdown;
 use super::site::{SAMPLED, Site};
 use super::tag::{EXTRA, Key, NAMED, Tag};
 use super::thread;
+use crate::heap::{self, Map};
 use crate::source::{Lane, LaneSet, simulated};
 
 /// The least of these is taken: the first may prepare something, and any may be interrupted.
@@ -23,8 +24,9 @@ const TRIALS: usize = 3;
 /// A run-time name of a usual length.
 const NAME: &str = "calibration";
 
-/// The least count in each lane, by its index.
-type Counts = [Option<i64>; 128];
+/// The least count in each lane that counted. Like all on the private heap, it may be changed or
+/// dropped only with the thread marked.
+type Counts = Map<Lane, i64>;
 
 /// Learns what scopes of `set` cost, if anything would count that, and says whether it did.
 /// The thread must be paused.
@@ -43,38 +45,42 @@ pub fn calibrate(set: SetId) -> bool {
     let Some((lanes, meter, is_first)) = plan.flatten() else { return false };
 
     let site = Site::probe(probe(set));
-    learn(Calibration::Bias(set), lanes, &least(0, || drop(site.enter())), &[Some(0); 128]);
+    learn(Calibration::Bias(set), lanes, least(0, || drop(site.enter())), None);
 
     let meter = Site::probe(probe(meter));
     let nothing = around(&meter, 0, || ());
-    let cost = |figure, counts: Counts| learn(figure, lanes, &counts, &nothing);
+    let cost = |figure, counts: Counts| learn(figure, lanes, counts, Some(&nothing));
     cost(Calibration::Scope(set), around(&meter, 0, || drop(site.enter())));
-    if !is_first {
-        return true;
+    if is_first {
+        learn_basic_costs(&meter, cost);
     }
+    thread::locking(|_| drop(nothing));
+    true
+}
 
+/// The costs that do not depend on which lanes a scope counts.
+fn learn_basic_costs(meter: &Site, cost: impl Fn(Calibration, Counts)) {
     let plain = probe(SetId::NONE);
     let site = Site::probe(plain);
-    cost(Calibration::Scope(SetId::NONE), around(&meter, 0, || drop(site.enter())));
+    cost(Calibration::Scope(SetId::NONE), around(meter, 0, || drop(site.enter())));
     let poll = || {
         let task = site.task(None, 0.0, 0.0).measure(ready(()));
         _ = black_box(pin!(task).poll(&mut Context::from_waker(Waker::noop())));
     };
-    cost(Calibration::Extra(Extra::Poll), around(&meter, 0, poll));
-    cost(Calibration::Extra(Extra::Pause), around(&meter, 0, || own_work(|| ())));
+    cost(Calibration::Extra(Extra::Poll), around(meter, 0, poll));
+    cost(Calibration::Extra(Extra::Pause), around(meter, 0, || own_work(|| ())));
 
     let site = Site::probe(plain.with(EXTRA).longer(2));
     cost(
         Calibration::Extra(Extra::Declared),
-        around(&meter, 0, || drop(site.enter_with(None, 0.0, 0.0))),
+        around(meter, 0, || drop(site.enter_with(None, 0.0, 0.0))),
     );
     let site = Site::probe(plain.with(NAMED));
     let named = || drop(site.enter_with(Some(black_box(NAME)), 0.0, 0.0));
-    cost(Calibration::Extra(Extra::Named), around(&meter, 0, named));
+    cost(Calibration::Extra(Extra::Named), around(meter, 0, named));
     let site =
         Site::probe(plain.with_key(Key::new(PointId::SKIPPED_METER, SetId::NONE)).with(SAMPLED));
-    cost(Calibration::Extra(Extra::Skipped), around(&meter, 1, || drop(site.enter())));
-    true
+    cost(Calibration::Extra(Extra::Skipped), around(meter, 1, || drop(site.enter_sampled())));
 }
 
 /// Under the simulator every scope that counts is sampled, so the probes are too.
@@ -94,19 +100,20 @@ fn around(meter: &Site, skips: u64, body: impl Fn()) -> Counts {
 /// What the last probe to end in `trial` reads, with the sampled probe due to skip `skips` calls.
 #[inline(always)]
 fn least(skips: u64, trial: impl Fn()) -> Counts {
-    let mut least = [None; 128];
+    let mut least: Counts = heap::map();
     for _ in 0..TRIALS {
         thread::with_locks(|local| {
             *local.own.sampler.countdown(PointId::METER) = Countdown::default();
-            local.own.sampler.countdown(PointId::SKIPPED_METER).skips = skips;
+            let countdown = local.own.sampler.countdown(PointId::SKIPPED_METER);
+            *(if simulated::active() { &mut countdown.thinned } else { &mut countdown.skips }) =
+                skips;
         });
         trial();
         thread::with_locks(|local| {
             let sum = local.log.drain().consumer.take_meter(PROBE);
             for (lane, &(count, gap)) in sum.lanes.iter().zip(&sum.counts) {
-                let best: &mut Option<i64> = &mut least[lane.index()];
-                if gap == 0.0 && best.is_none_or(|best| count < best) {
-                    *best = Some(count);
+                if gap == 0.0 {
+                    least.entry(lane).and_modify(|best| *best = count.min(*best)).or_insert(count);
                 }
             }
         });
@@ -114,13 +121,13 @@ fn least(skips: u64, trial: impl Fn()) -> Counts {
     least
 }
 
-fn learn(figure: Calibration, lanes: LaneSet, with: &Counts, without: &Counts) {
-    let left_over = |lane: Lane| Some((lane, with[lane.index()]? - without[lane.index()]?));
+fn learn(figure: Calibration, lanes: LaneSet, with: Counts, without: Option<&Counts>) {
     thread::with_locks(|local| {
         let ledger = &mut local.log.drain().consumer;
-        lanes
-            .iter()
-            .filter_map(left_over)
-            .for_each(|(lane, count)| ledger.calibrate(figure, lane, count));
+        for (lane, count) in with.into_iter().filter(|&(lane, _)| lanes.contains(lane)) {
+            if let Some(base) = without.map_or(Some(&0), |without| without.get(&lane)) {
+                ledger.calibrate(figure, lane, count - base);
+            }
+        }
     });
 }

@@ -8,8 +8,10 @@ use pin_project_lite::pin_project;
 
 use super::guard::Guard;
 use super::ledger::stats::Work;
+use super::recorder::new_call_range;
 use super::tag::{POLL, RESUMED, SKIPPED, Tag, Tail};
 use super::thread;
+use crate::expansion::computed;
 
 /// One call of an async scope.
 #[derive(Debug)]
@@ -34,10 +36,17 @@ impl Task {
         Measured { future: Some(future), task: self }
     }
 
+    /// All that can be is done before the scope begins, so that little is measured with the poll.
     #[inline(always)]
     fn begin_poll(&mut self) -> OnePoll<'_> {
-        let guard = self.tag.map_or(Guard::IDLE, |tag| Guard::begin(tag, self.work));
-        OnePoll { task: self, guard, is_last: true }
+        let Some(tag) = self.tag else {
+            return OnePoll { task: self, guard: Guard::IDLE, is_last: true };
+        };
+        if self.call == 0 && !tag.has(SKIPPED) {
+            self.call = thread::with(|local| local.own.new_call()).unwrap_or_else(new_call_range);
+        }
+        self.polls += 1;
+        OnePoll { guard: Guard::begin(tag, self.work), task: self, is_last: true }
     }
 }
 
@@ -51,25 +60,19 @@ struct OnePoll<'a> {
 impl Drop for OnePoll<'_> {
     #[inline(always)]
     fn drop(&mut self) {
-        let task = &mut *self.task;
-        let recorded = task.tag.filter(|_| self.guard.serial().is_some());
-        if self.is_last {
-            task.tag = None;
-        }
-        let Some(tag) = recorded else { return };
-        if !self.is_last {
-            (task.tag, task.work) = (Some(tag.with(RESUMED)), [0.0; 2]);
-        }
+        let (task, is_recorded) = (&mut *self.task, self.guard.serial().is_some());
         // A call of one poll is an ordinary scope, and a skipped one has nothing to add up.
-        if (self.is_last && task.polls == 0) || tag.has(SKIPPED) {
-            return;
+        if task.call == 0 || (self.is_last && task.polls == 1) {
+            drop(std::mem::replace(&mut self.guard, Guard::IDLE));
+        } else {
+            let polls = if self.is_last { task.polls } else { 0 };
+            self.guard.end_with(Tail::Poll { call: task.call, polls });
         }
-        if task.polls == 0 {
-            task.call = thread::with(|local| local.own.new_call()).unwrap_or(0);
+        match task.tag {
+            _ if self.is_last => task.tag = None,
+            Some(tag) if is_recorded => (task.tag, task.work) = (Some(tag.with(RESUMED)), [0.0; 2]),
+            _ => task.polls = task.polls.saturating_sub(1),
         }
-        task.polls += 1;
-        let polls = if self.is_last { task.polls } else { 0 };
-        self.guard.end_with(Tail::Poll { call: task.call, polls });
     }
 }
 
@@ -104,7 +107,7 @@ impl<F: Future> Future for Measured<F> {
         let this = self.project();
         let Some(future) = this.future.as_pin_mut() else { return Poll::Pending };
         let mut poll = this.task.begin_poll();
-        let result = future.poll(context);
+        let result = computed(future.poll(context), ());
         poll.is_last = result.is_ready();
         result
     }

@@ -111,36 +111,48 @@ fn prepare(tag: Tag) -> bool {
     thread::start().then(|| own_work(make_ready)).is_some()
 }
 
-/// The commonest ends call nothing, so this needs no stack frame.
-#[inline(never)]
-fn leave(tag: Tag, set: SetId) {
-    let ticks = match clock_for(tag) {
-        Some(ticks) => ticks,
-        None if tag.has(COUNTED) => return leave_counted(tag, set),
-        None => return leave_slowly(tag, clock::now),
-    };
-    let appended = thread::with(
-        #[inline(always)]
-        |local| local.log.append_unless_full([tag.0, ticks]),
-    );
-    if appended == Some(false) {
-        leave_slowly(tag, move || ticks);
+/// The guard of a sampled scope, whose skipped calls end without a call into hwc.
+#[derive(Debug)]
+#[must_use = "the scope ends when this is dropped"]
+pub struct SampledGuard(pub(super) Guard);
+
+impl Drop for SampledGuard {
+    #[inline(always)]
+    fn drop(&mut self) {
+        let tag = self.0.leave;
+        if tag.has(SKIPPED)
+            && thread::with(
+                #[inline(always)]
+                |local| local.log.append_unless_full([tag.0, 0]),
+            ) == Some(true)
+        {
+            self.0.leave = Tag(0);
+        }
     }
 }
 
-#[inline(always)]
-fn clock_for(tag: Tag) -> Option<u64> {
-    match tag.flags() & (SKIPPED | COUNTED) {
-        0 => clock::without_a_call(),
-        SKIPPED => Some(0),
-        _ => None,
+/// The commonest end calls nothing.
+#[inline(never)]
+fn leave(tag: Tag, set: SetId) {
+    if tag.has(COUNTED) {
+        return leave_counted(tag, set);
+    }
+    let appended = thread::with(
+        #[inline(always)]
+        |local| {
+            let ticks = if tag.has(SKIPPED) { Some(0) } else { clock::without_a_call() };
+            ticks.is_some_and(|ticks| local.log.append_unless_full([tag.0, ticks]))
+        },
+    );
+    if appended == Some(false) {
+        leave_slowly(tag);
     }
 }
 
 #[cold]
 #[inline(never)]
-fn leave_slowly(tag: Tag, ticks: impl FnOnce() -> u64) {
-    end(tag.without(COUNTED | EXTRA), SetId::NONE, ticks(), [0; 2]);
+fn leave_slowly(tag: Tag) {
+    end(tag.without(COUNTED | EXTRA), SetId::NONE, clock::now(), [0; 2]);
 }
 
 #[inline(never)]

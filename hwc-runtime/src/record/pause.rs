@@ -16,7 +16,7 @@ pub fn own_work<R>(work: impl FnOnce() -> R) -> R {
     result
 }
 
-/// A scope of hwc's own for the clock, and one for each reader that an open scope may be using.
+/// A scope of hwc's own for the clock, and one for each reader that an open scope is using.
 struct Pause {
     sets: [SetId; MOST_READERS],
     /// How many of `sets` were entered, or `None` if the thread could record nothing.
@@ -36,17 +36,21 @@ impl Pause {
     fn enter(local: &mut Local<'_>, sets: &mut [SetId]) -> usize {
         let tag = |set| Tag::enter(Key::new(PointId::OWN_WORK, set));
         local.enter_timed(tag(SetId::NONE), [0.0; 2]);
-        let (in_use, mut entered) = (local.own.counters.in_use(), 0);
+        let (mut entered, mut front) = (0, 0);
         for index in 0..local.own.sets.len() {
             let set = local.own.sets[index];
             let Some(&reader) = local.own.reader(set) else { continue };
             let has_room = entered < sets.len() && local.log.room() >= MAX_WORDS;
-            let is_needed = !reader.lanes.is_empty() && in_use.covers(reader.lanes);
-            if has_room && is_needed {
+            if has_room && local.own.counters.is_acquired(reader.id) {
                 local.own.counters.join(reader.id);
                 local.enter_counted(tag(set), reader.id, reader.words, [0.0; 2]);
                 sets[entered] = set;
                 entered += 1;
+                // What comes before a repeatable lane's reading is calibrated, so it must not vary.
+                if !(reader.lanes & local.own.repeatable).is_empty() {
+                    local.own.sets[front..=index].rotate_right(1);
+                    front += 1;
+                }
             }
         }
         entered

@@ -47,9 +47,14 @@ pub struct Reader {
     pub lanes: LaneSet,
 }
 
+/// The first of 2^40 ids for async calls that no one else has.
+pub fn new_call_range() -> u64 {
+    static RANGES: AtomicU64 = AtomicU64::new(0);
+    RANGES.fetch_add(1, Relaxed) << 40 | 1
+}
+
 impl Recorder {
     pub fn new(position: u64) -> Self {
-        static THREADS: AtomicU64 = AtomicU64::new(0);
         Self {
             counters: Counters::new(),
             readers: heap::list(),
@@ -60,7 +65,7 @@ impl Recorder {
             sampler: Sampler::new(),
             names: Names::default(),
             origin: Serial::at(position),
-            last_call: THREADS.fetch_add(1, Relaxed) << 40,
+            last_call: new_call_range(),
         }
     }
 
@@ -94,11 +99,23 @@ pub struct Local<'a> {
 }
 
 impl Local<'_> {
-    /// Begins a scope that has a clock reading at most, unless the log is full.
+    /// Begins a scope that has nothing but a clock reading, unless the log is full.
     #[inline(always)]
-    pub fn enter_plain(&mut self, tag: Tag, skipped: u64, ticks: u64) -> Option<Tag> {
-        let leave = Tag::leave(Serial::at(self.log.position())).with(skipped);
+    pub fn enter_plain(&mut self, tag: Tag, ticks: u64) -> Option<Tag> {
+        let leave = Tag::leave(Serial::at(self.log.position()));
         self.log.append_unless_full([tag.0, ticks]).then_some(leave)
+    }
+
+    /// Begins a call that sampling skips, if one is due and the log is not full.
+    #[inline(always)]
+    pub fn enter_skipped(&mut self, tag: Tag) -> Option<Tag> {
+        let skips = self.own.sampler.skips_due(tag.key().point())?;
+        let leave = Tag::leave(Serial::at(self.log.position())).with(SKIPPED);
+        if !self.log.append_unless_full([tag.without(COUNTED).0, 0]) {
+            return None;
+        }
+        *skips -= 1;
+        Some(leave)
     }
 
     /// Begins a scope that reads no counters.

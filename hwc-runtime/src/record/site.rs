@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 
 use super::catalog::{self, PointId, Role, SetId};
 use super::future::Task;
-use super::guard::Guard;
+use super::guard::{Guard, SampledGuard};
 use super::pause::own_work;
 use super::sampler::EXACT_CALLS;
 use super::tag::{COUNTED, EXTRA, Key, LEAVE, NAMED, SKIPPED, Tag};
@@ -88,6 +88,22 @@ impl Site {
         }
     }
 
+    /// The same, for a site with `sample`. A skipped call makes no call into hwc.
+    #[inline(always)]
+    pub fn enter_sampled(&self) -> SampledGuard {
+        let state = Tag(self.state.load(Acquire));
+        if state.has(SAMPLED) {
+            let leave = thread::with(
+                #[inline(always)]
+                |local| local.enter_skipped(state),
+            );
+            if let Some(Some(leave)) = leave {
+                return SampledGuard(Guard::new(leave, SetId::NONE));
+            }
+        }
+        SampledGuard(self.enter())
+    }
+
     /// Begins a scope. What the site does not declare is 0.
     #[inline(always)]
     pub fn enter_with(&self, name: Option<&str>, flops: f64, bytes: f64) -> Guard {
@@ -105,38 +121,21 @@ impl Site {
         Task::new(if state == DISABLED { None } else { self.decide(state, name) }, [flops, bytes])
     }
 
-    /// The commonest entries call nothing, so this needs no stack frame.
+    /// The commonest entry calls nothing.
     #[inline(never)]
     fn enter_enabled(&self, state: Tag) -> Guard {
-        let leave = if state.is_just(0) {
-            let Some(ticks) = clock::without_a_call() else {
-                return self.enter_any(state, 0.0, 0.0);
-            };
-            thread::with(
-                #[inline(always)]
-                |local| local.enter_plain(state, 0, ticks),
-            )
-        } else if state.has(SAMPLED) {
-            thread::with(
-                #[inline(always)]
-                |local| {
-                    let is_skipped =
-                        !local.log.is_full() && local.own.sampler.skip(state.key().point());
-                    if is_skipped {
-                        local.enter_plain(state.without(COUNTED), SKIPPED, 0)
-                    } else {
-                        None
-                    }
-                },
-            )
-        } else if state != NEW {
-            return Guard::begin(state, [0.0; 2]);
-        } else {
-            None
-        };
+        if state.is_just(COUNTED) {
+            return Guard::begin(state.with(COUNTED), [0.0; 2]);
+        } else if !state.is_just(0) {
+            return self.enter_any(state, 0.0, 0.0);
+        }
+        let leave = thread::with(
+            #[inline(always)]
+            |local| local.enter_plain(state, clock::without_a_call()?),
+        );
         match leave {
             Some(Some(leave)) => Guard::new(leave, SetId::NONE),
-            _ => self.enter_any(state, 0.0, 0.0),
+            _ => Guard::begin(state, [0.0; 2]),
         }
     }
 

@@ -105,6 +105,12 @@ impl Tag {
         Self(self.0 + ((words as u64) << FLAG_BITS))
     }
 
+    /// The same with neither extras nor counters.
+    #[inline(always)]
+    pub const fn shortest(self) -> Self {
+        Self(self.0 & (!Self::LOW | Self::FLAGS)).without(EXTRA | COUNTED).longer(PLAIN_WORDS)
+    }
+
     /// Whether it has any of these flags.
     #[inline(always)]
     pub const fn has(self, flags: u64) -> bool {
@@ -181,10 +187,11 @@ impl Tail {
     #[inline(always)]
     pub fn decode(tag: Tag, record: &[u64]) -> Self {
         match *record {
+            _ if !tag.has(EXTRA) => Self::Whole,
             [_, _, meter, flops, ..] if tag.has(METERED) => {
                 Self::Meter { meter, flops: f64::from_bits(flops) }
             }
-            [_, _, call, polls, ..] if tag.has(EXTRA) => Self::Poll { call, polls },
+            [_, _, call, polls, ..] => Self::Poll { call, polls },
             _ => Self::Whole,
         }
     }

@@ -133,6 +133,12 @@ impl Counters {
         self.readers[id.index()].users += 1;
     }
 
+    /// Whether an open scope has acquired the reader.
+    #[inline(always)]
+    pub fn is_acquired(&self, id: ReaderId) -> bool {
+        self.readers[id.index()].users > 0
+    }
+
     /// Makes the reader count, beside those that are acquired. Others may stop, to make room.
     pub fn activate(&mut self, id: ReaderId) {
         let Reader { perf_lanes, papi_slots, .. } = self.readers[id.index()];

@@ -24,7 +24,13 @@ pub struct Cell {
     pub path: PathId,
     pub slot: Slot,
     /// The cell that was entered after this one last time.
-    pub next: u32,
+    next: u32,
+    /// The plain cells that were entered first within it, and next beside it, last time.
+    pub first_child: u32,
+    pub next_sibling: u32,
+    /// The record with which it was last found fit for summing without a frame, and from where
+    /// in the log that summing began.
+    pub admitted: (Tag, u64),
     /// Whether it is a scope or a counter, with a row of its own.
     pub is_ordinary: bool,
     pub declares: [bool; 2],
@@ -42,7 +48,7 @@ impl Cell {
     }
 
     /// Enters a whole call in the histograms. A count is `None` if it has gaps.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn tally(&mut self, ticks: i64, counts: impl Iterator<Item = Option<i64>>, work: Work) {
         self.stats.time.tally.add(ticks as f64);
         let mut counted_flops = None;
@@ -69,7 +75,7 @@ impl Cell {
 pub struct Cells {
     /// The first stands for the root.
     pub list: List<Cell>,
-    pub last: usize,
+    last: usize,
     pub edges: Map<(PathId, Key), u32>,
     point_slots: Map<PointId, Slot>,
     category_slots: Map<CategoryId, Slot>,
@@ -88,7 +94,7 @@ impl Cells {
 
     /// The cell for entering `key` now. Programs repeat themselves, so it is usually the one that
     /// followed last time.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn locate(&mut self, key: Key, flow: &mut Flow, shapes: &[Shape]) -> usize {
         let guess = self.list[self.last].next as usize;
         let cell = &self.list[guess];
@@ -164,10 +170,10 @@ impl Cells {
             is_ordinary,
             declares: options.declares,
             flops_column: flops_column.map(|column| column as u8),
-            stats: Stats::default(),
             role: options.role,
             category,
             lanes,
+            ..Cell::default()
         });
         index
     }

@@ -18,7 +18,7 @@ pub struct End<'a> {
 
 impl Ledger {
     /// Ends the scope that `record` leaves.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn close(&mut self, tag: Tag, record: &[u64]) {
         let top = self.flow.top();
         let cell = &mut self.cells.list[top.cell as usize];
@@ -48,7 +48,7 @@ impl Ledger {
 
     /// What a frame has used of the clock up to `end`. What it has used of its lanes is left in
     /// `self.lanes`, which is empty if that is not known.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn measure(&mut self, frame: &Frame, end: End<'_>) -> Used {
         self.lanes.clear();
         if frame.has(SKIPPED) {
@@ -84,7 +84,7 @@ impl Ledger {
     }
 
     /// Accounts for a frame that is off the stack.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn finish(&mut self, frame: &Frame, end: End<'_>) {
         let time = self.measure(frame, end);
         let cell = &self.cells.list[frame.cell as usize];
@@ -106,7 +106,7 @@ impl Ledger {
     }
 
     /// Tells the scopes around a frame what it used.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn settle(&mut self, role: Role, set: SetId, time: Used) {
         // What is excluded is not claimed as well, so the claims made within it are withdrawn.
         let withdraw = |account: &mut super::flow::Account, used: Used| {
@@ -135,7 +135,7 @@ impl Ledger {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn finish_call(&mut self, frame: &Frame, end: End<'_>, time: Used) {
         let work = self.settle_work(frame, end, time);
         let outermost = self.add_to_cell(frame, time, work);
@@ -159,7 +159,7 @@ impl Ledger {
     }
 
     /// The work of a call: its own declaration, or else its children's. It goes to its parent too.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn settle_work(&mut self, frame: &Frame, end: End<'_>, time: Used) -> Work {
         let added = match end.tail {
             Some(Tail::Meter { flops, .. }) => flops,
@@ -196,7 +196,7 @@ impl Ledger {
     }
 
     /// Adds a frame to its cell's sums, and says whether it was measured and outermost.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn add_to_cell(&mut self, frame: &Frame, time: Used, work: Work) -> bool {
         let cell = &mut self.cells.list[frame.cell as usize];
         let (stats, outermost) = (&mut cell.stats, !frame.has(RECURSIVE));
@@ -241,7 +241,7 @@ impl Ledger {
 }
 
 /// A clock that steps back gives no time, and not a negative one.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn elapsed(used: Used) -> Used {
     let total = used.total.max(0);
     Used { total, own: used.own.max(0).min(total) }

@@ -38,7 +38,7 @@ impl Shape {
     }
 
     /// The layout, if some lane was off its counter between these readings.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn interruption(&self, start: &[u64], end: &[u64]) -> Option<&Layout> {
         self.layout.as_ref().filter(|layout| layout.interrupted(start, end))
     }
@@ -116,7 +116,7 @@ impl Ledger {
     }
 
     /// Takes `count` closed scopes out of those that are still open.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn charge(&mut self, flags: u64, set: SetId, count: usize) {
         if self.flow.is_counting() {
             self.exclude(count, |costs| {

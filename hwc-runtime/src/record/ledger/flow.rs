@@ -46,13 +46,13 @@ pub struct Mark {
 }
 
 impl Account {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn mark(&self, reading: u64) -> Mark {
         let start = (reading as i64).wrapping_sub(self.excluded);
         Mark { start, unclaimed: start.wrapping_sub(self.claimed) }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn since(&self, mark: Mark, reading: u64, detached: bool) -> Used {
         let now = self.mark(reading);
         let unclaimed = if detached { now.start } else { now.unclaimed };
@@ -62,12 +62,12 @@ impl Account {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn claim(&mut self, amount: i64) {
         self.claimed = self.claimed.wrapping_add(amount);
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn exclude(&mut self, amount: i64) {
         self.excluded = self.excluded.wrapping_add(amount);
     }
@@ -91,13 +91,13 @@ pub struct Frame {
 }
 
 impl Frame {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn has(&self, flags: impl Into<u64>) -> bool {
         u64::from(self.flags) & flags.into() != 0
     }
 
     /// Takes the program's word for its work, if that is a number from 0 up.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn declare(&mut self, work: Work) {
         if is_valid(work) {
             self.declared = work;
@@ -107,7 +107,7 @@ impl Frame {
     }
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn is_valid(work: Work) -> bool {
     // Far from the largest float, so that no sum or rate becomes infinite.
     work.iter().all(|amount| (0.0..1e100).contains(amount))
@@ -187,41 +187,41 @@ impl Flow {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn top(&self) -> &Frame {
         &self.stack[self.stack.len() - 1]
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn is_open(&self, slot: Slot) -> bool {
         self.openers[slot as usize].frame >= self.base
     }
 
     /// Where a call of this category goes: a recursive one joins the outermost.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn parent_for(&self, slot: Slot) -> PathId {
         if self.is_open(slot) { self.openers[slot as usize].parent } else { self.top().path }
     }
 
     /// Whether any open scope counts lanes.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn is_counting(&self) -> bool {
         self.starts.len() > self.spare_starts.len()
     }
 
     /// The flags that make no difference now: they only say what a scope costs.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn free_flags(&self) -> u64 {
         if self.is_counting() { 0 } else { NAMED | POLL }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn frame(&self, serial: Serial, cell: usize, tag: Tag, ticks: u64) -> Frame {
         let (cell, flags, time) = (cell as u32, tag.flags() as u32, self.time.mark(ticks));
         Frame { serial, cell, flags, time, ..Frame::default() }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn push_scope(&mut self, mut frame: Frame, cell: &Cell) {
         frame.path = cell.path;
         if self.is_open(cell.slot) {
@@ -232,7 +232,7 @@ impl Flow {
         self.stack.push(frame);
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn pop_scope(&mut self, cell: &Cell) -> Frame {
         let frame = self.stack.pop().unwrap_or_default();
         if !frame.has(RECURSIVE | SPECIAL) {
@@ -242,7 +242,7 @@ impl Flow {
     }
 
     /// Says that the frame about to be pushed opens this category.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn set_opener(&mut self, slot: Slot, parent: PathId) {
         let opener = Opener { frame: self.stack.len() as u32, parent };
         let set_aside = std::mem::replace(&mut self.openers[slot as usize], opener);
@@ -283,7 +283,7 @@ impl Flow {
     }
 
     /// Passes a closed scope's work to the scope around it.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn inherit(&mut self, work: Work) {
         if let Some(frame) = self.stack.last_mut() {
             add_work(&mut frame.inherited, work);

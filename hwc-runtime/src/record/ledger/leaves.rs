@@ -1,11 +1,11 @@
 //! Calls with nothing inside them, which are most calls. They need no frame, and a run of them
 //! from one site is summed a column at a time.
 
-use super::Ledger;
 use super::flow::is_valid;
 use super::stats::{FLOPS, Stats, Sums, Used, Work, add_work};
 use super::tally::BATCH;
-use crate::record::tag::{COUNTED, EXTRA, LEAVE, RESUMED, SKIPPED, Serial, Tag, Tail};
+use super::{Ledger, Scratch};
+use crate::record::tag::{COUNTED, EXTRA, LEAVE, PLAIN_WORDS, RESUMED, SKIPPED, Serial, Tag, Tail};
 
 /// How the two records of each call in a run begin.
 #[derive(Clone, Copy)]
@@ -18,13 +18,13 @@ struct Run {
 }
 
 impl Run {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn stride(self) -> usize {
         self.enter.words() + self.leave.words()
     }
 
     /// The calls that `records` begins with, as far as they are alike and `fit`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn within(self, records: &[u64], fit: impl Fn(&[u64]) -> bool) -> &[u64] {
         let (middle, stride, mut leave) = (self.enter.words(), self.stride(), self.leave);
         let mut rest = records;
@@ -42,7 +42,7 @@ impl Run {
 impl Ledger {
     /// Folds the leaf call that `records` begins with, and any more of its kind that follow.
     /// Returns how many words that was: 0 if it is no leaf, or is better summed another way.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn fold_leaves(&mut self, cell: usize, records: &[u64], position: u64) -> usize {
         let enter = Tag(records[0]);
         let leave = Tag(records.get(enter.words()).copied().unwrap_or(0));
@@ -54,14 +54,32 @@ impl Ledger {
         let is_due_to_stand_in = state.stats.skipped_lately != 0 && !enter.has(SKIPPED);
         if self.flow.is_open(state.slot)
             || is_due_to_stand_in
-            || (is_alone && state.plain == enter && !leave.has(EXTRA))
+            || (is_alone
+                && state.plain == enter.without(self.flow.free_flags())
+                && !leave.has(EXTRA))
         {
             return 0;
         }
-        self.fold_run(cell, run, records)
+        if run.stride() == 2 * PLAIN_WORDS {
+            self.fold_shortest_run(cell, run, records)
+        } else {
+            self.fold_any_run(cell, run, records)
+        }
+    }
+
+    /// With lengths that the compiler knows, it checks no bounds.
+    #[inline(never)]
+    fn fold_shortest_run(&mut self, cell: usize, run: Run, records: &[u64]) -> usize {
+        let (enter, leave) = (run.enter.shortest(), run.leave.shortest());
+        self.fold_run(cell, Run { enter, leave, flops_at: None }, records)
     }
 
     #[inline(never)]
+    fn fold_any_run(&mut self, cell: usize, run: Run, records: &[u64]) -> usize {
+        self.fold_run(cell, run, records)
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn fold_run(&mut self, cell: usize, mut run: Run, records: &[u64]) -> usize {
         let (enter, middle) = (run.enter, run.enter.words());
         let tail = Tail::decode(run.leave, &records[middle..]);
@@ -114,10 +132,10 @@ impl Ledger {
             stats.skipped_lately += count as u64;
         } else {
             stats.measured += count as u64;
-            let ticks = calls
-                .chunks(BATCH * stride)
-                .map(|batch| self.measure_batch(cell, run, batch))
-                .sum();
+            let mut ticks = 0;
+            for batch in calls.chunks(BATCH * stride) {
+                ticks += self.measure_batch(cell, run, batch);
+            }
             if let Tail::Meter { meter, .. } = tail {
                 self.add_timed_intervals(meter, ticks, work);
             }
@@ -127,12 +145,12 @@ impl Ledger {
     }
 
     /// Sums and tallies each column of these calls, and returns their ticks.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn measure_batch(&mut self, cell: usize, run: Run, batch: &[u64]) -> i64 {
         let cell = &mut self.cells.list[cell];
         let (middle, calls) = (run.enter.words(), batch.chunks_exact(run.stride()));
-        let ticks = &mut self.scratch.ticks[..calls.len()];
-        let values = &mut self.scratch.values[..calls.len()];
+        let Scratch { ticks, values, .. } = &mut *self.scratch;
+        let (ticks, values) = (&mut ticks[..calls.len()], &mut values[..calls.len()]);
 
         let time = add_column(
             &mut cell.stats.time,
@@ -142,7 +160,7 @@ impl Ledger {
         self.flow.time.claim(time);
 
         let columns = &self.shapes[run.enter.key().set().index()].columns;
-        for (index, column) in columns.iter().enumerate() {
+        for (index, column) in columns.iter().enumerate().filter(|_| run.enter.has(COUNTED)) {
             let (start, end) = (run.enter.head() + index, middle + 2 + index);
             let counts =
                 calls.clone().map(|call| call[end].wrapping_sub(call[start]) as i64 - column.bias);
@@ -184,18 +202,18 @@ impl Ledger {
 }
 
 /// The ticks of a call whose second record is at `middle`.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn ticks_of(call: &[u64], middle: usize) -> i64 {
     (call[middle + 1].wrapping_sub(call[1]) as i64).max(0)
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn work_at(call: &[u64], at: usize) -> Work {
     [call[at], call[at + 1]].map(f64::from_bits)
 }
 
 /// Adds one amount per call, leaves them in `values`, and returns their sum.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn add_column(sums: &mut Sums, amounts: impl Iterator<Item = i64>, values: &mut [f64]) -> i64 {
     let mut sum = 0_i64;
     for (value, amount) in values.iter_mut().zip(amounts) {

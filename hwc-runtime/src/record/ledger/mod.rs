@@ -2,6 +2,9 @@
 //!
 //! All that a number means is decided here, in safe code, under the log's lock, and by whichever
 //! thread asks: the recording one when its log is full, or one that makes a report.
+//!
+//! Inlining is forced only in optimised builds: in others it would pile every function's locals
+//! into one stack frame, too large for a small thread or a signal handler.
 
 mod cells;
 mod close;
@@ -43,7 +46,7 @@ pub struct Ledger {
     meters: Map<u64, Sum>,
     /// What the scope being closed used of each of its lanes.
     lanes: List<LaneUse>,
-    scratch: Scratch,
+    scratch: heap::Boxed<Scratch>,
     /// Lanes that this thread could not count, and why.
     pub refusals: List<(LaneSet, Unavailable)>,
     /// Whether [`MAX_OPEN`] was reached.
@@ -67,11 +70,11 @@ impl Ledger {
             polls: heap::map(),
             meters: heap::map(),
             lanes: heap::list(),
-            scratch: Scratch {
+            scratch: heap::boxed(Scratch {
                 ticks: [0.0; tally::BATCH],
                 values: [0.0; tally::BATCH],
                 nest: Default::default(),
-            },
+            }),
             refusals: heap::list(),
             too_deep: false,
         }
@@ -134,7 +137,7 @@ impl Ledger {
     }
 
     /// Removes the innermost scope.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn pop(&mut self) -> Frame {
         let cell = &self.cells.list[self.flow.top().cell as usize];
         match cell.role {

@@ -32,7 +32,7 @@ impl Default for Sum {
 }
 
 impl Sum {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn add(
         &mut self,
         ticks: i64,
@@ -118,7 +118,7 @@ impl Call {
 }
 
 impl Ledger {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn add_poll(
         &mut self,
         frame: &Frame,
@@ -147,7 +147,7 @@ impl Ledger {
     }
 
     /// Adds polls that are neither a call's first nor its last, and have nothing but their time.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn add_middle_polls(&mut self, id: u64, polls: u64, ticks: i64) {
         let call = self.polls.entry(id).or_default();
         call.sum.add(ticks, [0.0; 2], LaneSet::EMPTY, std::iter::empty());
@@ -199,7 +199,7 @@ impl Ledger {
     }
 
     /// Adds an interval to its meter. One that names no meter replaces the sum of [`PROBE`].
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn add_to_meter(&mut self, frame: &Frame, end: End<'_>, time: Used, work: Work) {
         let id = match end.tail {
             Some(Tail::Meter { meter, .. }) => meter,
@@ -237,7 +237,7 @@ impl Ledger {
 }
 
 /// A meter counts all that its thread does, for whichever parent.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn add_interval(sum: &mut Sum, lanes: LaneSet, used: &[LaneUse], time: Used, work: Work) {
     let counts = used.iter().map(|lane| {
         let (count, gap) = count_and_gap(lane, time.total);

@@ -8,7 +8,7 @@ pub type Work = [f64; 2];
 /// Where [`Work`] has the flops.
 pub const FLOPS: usize = 0;
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn add_work(sum: &mut Work, more: Work) {
     *sum = [sum[0] + more[0], sum[1] + more[1]];
 }
@@ -121,7 +121,7 @@ impl Default for Stats {
 }
 
 impl Sums {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn add(&mut self, used: Used, outermost: bool) {
         self.own = self.own.wrapping_add(used.own);
         if outermost {
@@ -136,13 +136,13 @@ impl Sums {
 }
 
 impl Stats {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn more(&mut self) -> &mut More {
         self.more.get_or_insert_with(|| heap::boxed(More::default()))
     }
 
     /// The sums of `count` lanes.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn lanes(&mut self, count: usize) -> &mut [LaneSums] {
         if self.lanes.len() < count {
             self.lanes.resize(count, LaneSums::default());
@@ -151,7 +151,7 @@ impl Stats {
     }
 
     /// Adds one outermost call that has nothing but its time.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn add_timed_call(&mut self, time: Used) {
         self.calls += 1;
         self.measured += 1;

@@ -37,7 +37,7 @@ fn lower_edge(bucket: usize) -> f64 {
 }
 
 /// Four at a time and with no care for NaN, so that it compiles to vector instructions.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn extremes(values: &[f64]) -> (f64, f64) {
     let lesser = |a: f64, b: f64| if a < b { a } else { b };
     let greater = |a: f64, b: f64| if a > b { a } else { b };
@@ -58,7 +58,7 @@ impl Default for Tally {
 }
 
 impl Tally {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn add(&mut self, value: f64) {
         if self.waiting.len() == self.waiting.capacity() {
             self.make_room();

@@ -1,6 +1,6 @@
 //! Rates since the previous call, for users of `PAPI_ipc` and `PAPI_flops_rate`.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::mem::ManuallyDrop;
 use std::thread::LocalKey;
 use std::time::Duration;
@@ -39,9 +39,10 @@ pub struct Flops {
     pub mflops: f64,
 }
 
-/// A running meter, and the thread's CPU time when its lap began.
+/// A running meter.
 struct Lap {
     meter: Meter,
+    /// The thread's CPU time when the lap began.
     cpu_time: Duration,
 }
 
@@ -55,12 +56,30 @@ thread_local! {
 
 /// This thread's instructions per cycle since the previous call. The first call starts counting,
 /// and returns zeros. It works inside and around scopes, and beside [`flops`].
-#[inline]
+#[inline(never)]
 pub fn ipc() -> Result<Ipc, Error> {
+    thread_local! {
+        /// The instructions of a lap with nothing in it.
+        static BIAS: Cell<Option<u64>> = const { Cell::new(None) };
+    }
+    if BIAS.get().is_none() {
+        BIAS.set(Some(0));
+        let bias = empty_lap().inspect_err(|_| BIAS.set(None))?;
+        BIAS.set(Some(bias));
+        _ = ipc();
+        return Ok(Ipc::default());
+    }
     lap(&IPC, [INSTRUCTIONS, CYCLES], |real_time, process_time, [instructions, cycles]| {
+        let instructions = instructions.saturating_sub(BIAS.get().unwrap_or(0));
         let ipc = if cycles == 0 { 0.0 } else { instructions as f64 / cycles as f64 };
         Ipc { real_time, process_time, instructions, cycles, ipc }
     })
+}
+
+#[cold]
+fn empty_lap() -> Result<u64, Error> {
+    ipc()?;
+    Ok([ipc(), ipc(), ipc()].iter().flatten().map(|lap| lap.instructions).min().unwrap_or(0))
 }
 
 /// This thread's counted flops and MFLOP/s since the previous call. The first call starts
