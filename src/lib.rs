@@ -124,3 +124,10 @@ pub mod __private {
         pub use hwc_macros::count_events;
     }
 }
+
+/// The manual's examples, as doc tests.
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/by-hand.md")]
+#[doc = include_str!("../docs/numbers.md")]
+mod manual {}

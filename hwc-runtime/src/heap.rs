@@ -3,9 +3,11 @@
 //! A scope may run inside the program's allocator, or in a signal handler that interrupted it, so
 //! nothing on the recording path may call the global allocator. Only code that has marked its
 //! thread as busy uses this heap, which keeps a signal handler from entering it twice.
+//!
+//! `--cfg hwc_memcheck` puts `malloc` in its place, whose blocks Valgrind can tell apart.
 #![allow(unsafe_code)]
 
-use std::alloc::Layout;
+use std::alloc::{Layout, System};
 use std::ptr::NonNull;
 
 use allocator_api2::alloc::{AllocError, Allocator};
@@ -37,6 +39,9 @@ fn is_mapped(layout: Layout) -> bool {
 // of their own. They stay valid until freed.
 unsafe impl Allocator for Heap {
     fn allocate(&self, layout: Layout) -> Result<NonNull<[u8]>, AllocError> {
+        if cfg!(hwc_memcheck) {
+            return System.allocate(layout);
+        }
         #[cfg(unix)]
         if is_mapped(layout) {
             let access = libc::PROT_READ | libc::PROT_WRITE;
@@ -58,6 +63,10 @@ unsafe impl Allocator for Heap {
             // SAFETY: for this layout, `allocate` made `block` a mapping of this size.
             unsafe { libc::munmap(block.as_ptr().cast(), layout.size()) };
             return;
+        }
+        if cfg!(hwc_memcheck) {
+            // SAFETY: as below.
+            return unsafe { System.deallocate(block, layout) };
         }
         // SAFETY: the caller got `block` from `allocate` with this layout.
         unsafe { HEAP.lock().free(block.as_ptr(), layout.size().max(1), layout.align()) }

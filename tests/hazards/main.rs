@@ -158,6 +158,18 @@ fn exiting_from_a_signal_handler_neither_hangs_nor_changes_the_status() {
 }
 
 #[test]
+fn recording_needs_little_stack() {
+    isolated(|| {
+        let nested = || {
+            (0..3000)
+                .for_each(|_| hwc_scope!("outer", { hwc_scope!("inner", CPU_TIME, flops = 1, {}) }))
+        };
+        std::thread::Builder::new().stack_size(16 << 10).spawn(nested).unwrap().join().unwrap();
+        assert_eq!(calls(&hwc::snapshot(), "inner"), 3000);
+    });
+}
+
+#[test]
 fn errno_is_kept_through_first_use_and_full_logs() {
     isolated(|| {
         for _ in 0..3000 {
