@@ -112,6 +112,9 @@ fn summarise(runs: &[Run]) -> Result<Summary, String> {
     for run in runs {
         let figure = run.outcome.clone()?;
         let score = match figure {
+            Figure::PerCall { floor: ..=0.0, .. } => {
+                return Err("the machine is too busy to time the floor".into());
+            }
             Figure::PerCall { wall, floor, .. } => wall / floor,
             Figure::Nanoseconds(time) => time,
             Figure::Memory => run.peak_bytes.ok_or("peak memory is read on Linux only")?,

@@ -10,8 +10,8 @@ use crate::case::Figure;
 
 /// Long enough to hold the work that a profiler does only now and then, and short enough that
 /// most batches are not preempted.
-const BATCH_TIME: Duration = Duration::from_micros(1500);
-const BATCHES: usize = 41;
+const BATCH_TIME: Duration = Duration::from_micros(250);
+const BATCHES: usize = 201;
 
 /// Set by `--calls`.
 pub static EXACT_CALLS: OnceLock<u64> = OnceLock::new();
