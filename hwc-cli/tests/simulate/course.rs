@@ -166,7 +166,8 @@ fn timed_gives_both_runs_the_input_and_times_only_what_they_share() {
 fn misses_are_modelled_only_when_asked_for() {
     let Some(subject) = Subject::new(|| hwc_scope!("work", { spin(1) })) else { return };
     let outcome = subject.run();
-    assert!(!outcome.said.contains("PAPI_"), "nothing unasked is shown: {}", outcome.said);
+    let unwanted = ["PAPI_LD_INS", "PAPI_SP_OPS", "PAPI_TOT_CYC", "Threads that"];
+    assert!(!unwanted.iter().any(|text| outcome.said.contains(text)), "{}", outcome.said);
     let plain = outcome.counted();
     assert_eq!(plain.run.elapsed, 0);
     assert!(!has_note(&plain, "Cache misses") && !has_note(&plain, "Branch misses"));

@@ -42,7 +42,7 @@ pub fn gather(folder: &Folder, status: ExitStatus, mut seen: Summary) -> Result<
         profile.notes.insert(0, note);
     }
     note_unreadable(&mut profile, &seen);
-    note_unseen(&mut profile, seen.unseen_flops);
+    note_unseen(&mut profile, &seen);
     note_models(&mut profile, &seen);
     // These are Valgrind's times.
     profile.run.elapsed = 0;
@@ -84,17 +84,22 @@ fn note_unreadable(profile: &mut Profile, seen: &Summary) {
     }
 }
 
-/// The runtime's own note on such threads goes by CPU time, most of which may be Valgrind's.
-fn note_unseen(profile: &mut Profile, flops: u64) {
-    let counted = profile.total(COUNTED_FLOPS).map_or(0.0, |total| total.number);
-    if flops as f64 > (counted / 100.0).max(1000.0) {
-        profile.notes.push(format!(
-            "Threads that ran no scope did {} flops, which no row includes. For a library's pool, \
-             set OPENBLAS_NUM_THREADS=1 or OMP_NUM_THREADS=1; have your own workers call \
-             parent.enter().",
-            units::count(flops as f64)
-        ));
-    }
+/// A native run tells this by CPU time, which here is mostly Valgrind's.
+fn note_unseen(profile: &mut Profile, seen: &Summary) {
+    let counted = |metric| profile.total(metric).map_or(0.0, |total| total.number);
+    let (flops, instructions) = (seen.unseen_flops as f64, seen.unseen_instructions as f64);
+    // The floors pass over a thread that only starts the program and waits, as a test harness does.
+    let work = if flops > (counted(COUNTED_FLOPS) / 100.0).max(1e3) {
+        format!("{} flops", units::count(flops))
+    } else if instructions > (counted("PAPI_TOT_INS") / 4.0).max(1e7) {
+        format!("{} instructions", units::count(instructions))
+    } else {
+        return;
+    };
+    profile.notes.push(format!(
+        "Threads that ran no scope did {work}, which no row includes. For a library's pool, set \
+         OPENBLAS_NUM_THREADS=1 or OMP_NUM_THREADS=1; have your own workers call parent.enter()."
+    ));
 }
 
 fn note_models(profile: &mut Profile, seen: &Summary) {

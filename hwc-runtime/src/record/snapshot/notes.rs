@@ -105,7 +105,8 @@ fn always_zero(profile: &Profile, events: &Events<'_>) -> Option<String> {
 fn unseen_threads(CpuUse { all, unseen }: CpuUse, events: &Events<'_>) -> Option<String> {
     let what =
         if events.known.iter().any(|known| known.lanes.is_ok()) { "Counts" } else { "Scopes" };
-    (unseen > Duration::from_millis(50) && unseen > all / 5).then(|| {
+    // Under Valgrind the time is mostly its own, and the command has the threads' counts.
+    (unseen > Duration::from_millis(50) && unseen > all / 5 && !simulated::active()).then(|| {
         format!(
             "Threads that hwc never saw used {} of the process's {} of CPU time. {what} leave them out. \
              Have workers call parent.enter() on a hwc::current(), or run a library's pool on one \

@@ -43,16 +43,20 @@ impl Ledger {
         }
     }
 
-    /// The flops in one of the dumps made as the process ended, if its thread never read.
-    pub fn unseen_flops(&mut self, dump: &Dump) -> u64 {
-        let Some(code) = &mut self.code else { return 0 };
-        code.meet(&dump.objects);
+    /// The instructions and flops in one of the dumps made as the process ended, if its thread
+    /// never read.
+    pub fn unseen(&mut self, dump: &Dump) -> (u64, u64) {
         let mut thread = Answer::default();
+        if let Some(code) = &mut self.code {
+            code.meet(&dump.objects);
+        }
         if !self.threads.contains_key(&dump.thread) {
             thread.counts[Tally::Instructions as usize] = dump.totals[0].1;
-            add_decoded(&dump.runs, code, &mut thread, &mut BTreeSet::new());
+            if let Some(code) = &mut self.code {
+                add_decoded(&dump.runs, code, &mut thread, &mut BTreeSet::new());
+            }
         }
-        thread.counts[Tally::Flops as usize]
+        (thread.counts[Tally::Instructions as usize], thread.counts[Tally::Flops as usize])
     }
 
     /// The counts at the last dump that the thread with this id asked for.

@@ -40,7 +40,8 @@ pub struct Summary {
     /// The [`Tally::bit`](hwc_runtime::source::simulated::Tally::bit) of all that was counted.
     pub offered: u64,
     pub unreadable: BTreeSet<Unreadable>,
-    /// The flops of threads that ran no scope, in processes that did.
+    /// The work of threads that ran no scope, in processes that did.
+    pub unseen_instructions: u64,
     pub unseen_flops: u64,
     /// The first.
     pub fault: Option<Fault>,
@@ -127,7 +128,9 @@ impl Summary {
         let dump = dump::parse(dump)?;
         if dump.trigger == Trigger::End {
             // Part 1 is the end of a program that this one became, and that ran no scope.
-            self.unseen_flops += if dump.part > 1 { ledger.unseen_flops(&dump) } else { 0 };
+            let (instructions, flops) = if dump.part > 1 { ledger.unseen(&dump) } else { (0, 0) };
+            self.unseen_instructions += instructions;
+            self.unseen_flops += flops;
             return Ok(());
         }
         if dump.part == 1 {
