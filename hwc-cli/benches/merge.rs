@@ -1,6 +1,6 @@
 //! `hwc report` on a large job, against parsing its files, and each verb at two sizes.
 //!
-//! `cargo bench -p hwc-cli --bench merge [-- RANKS]` needs about 150 kB of disk a rank. It fails if
+//! `cargo bench -p hwc-cli --bench merge [-- RANKS]` needs about 230 kB of disk a rank. It fails if
 //! the merge takes over twice the time of parsing, or if memory grows by over 512 bytes a rank.
 #![allow(unsafe_code, reason = "only wait4 gives one child's CPU time and peak memory")]
 
@@ -149,7 +149,7 @@ mod linux {
                 .unwrap();
         }
         println!("{:24}{:>9}{:>9}{:>9} categories", "CPU time in ms", sizes[0], sizes[1], sizes[2]);
-        let reports = ["text", "json", "csv", "folded", "hatchet", "papi"]
+        let reports = ["text", "json", "html", "csv", "folded", "hatchet", "papi"]
             .map(|it| format!("report N.0 -f {it}"));
         let diffs = ["text", "md"].map(|it| format!("diff N.0 N.1 -f {it}"));
         for verb in reports.iter().chain(&diffs) {

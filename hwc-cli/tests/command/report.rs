@@ -62,7 +62,7 @@ fn a_doubtful_set_of_files_is_told_in_every_format() {
     let mut stale = profile(vec![timed("fft", SECOND, vec![])]);
     stale.run.job = "earlier".into();
     desk.save("job/stale.json", &stale);
-    for format in ["text", "json", "csv", "folded", "hatchet", "papi"] {
+    for format in ["text", "json", "html", "csv", "folded", "hatchet", "papi"] {
         let Ran { out, err, .. } = desk.run(&format!("report job -f {format}"));
         for doubt in ["Missing ranks: 1", "Repeated ranks: 3", "different jobs", "different events"]
         {
@@ -167,7 +167,7 @@ fn a_closed_pipe_is_no_error_and_hides_no_verdict() {
         drop(reader);
         desk.command(arguments).stdout(writer).stderr(Stdio::null()).status().unwrap().code()
     };
-    for format in ["text", "json", "csv", "folded", "hatchet", "papi"] {
+    for format in ["text", "json", "html", "csv", "folded", "hatchet", "papi"] {
         assert_eq!(code(&format!("report a.json b.json -f {format}")), Some(0), "{format}");
     }
     assert_eq!(code("diff a.json b.json --fail-over time=5%"), Some(1));
