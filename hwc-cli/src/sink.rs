@@ -41,11 +41,6 @@ pub fn format_of<Format: ValueEnum>(path: &Path) -> Option<Format> {
     Format::from_str(path.extension()?.to_str()?, true).ok()
 }
 
-/// Writes `text` to standard output.
-pub fn print(text: impl Display) -> Result<(), Error> {
-    write(None, |out| write!(out, "{text}"))
-}
-
 /// Writes a message to standard error, with nothing in it that could steer a terminal.
 pub fn tell(message: impl Display) {
     let message = message.to_string();
