@@ -17,7 +17,7 @@ mod hooks;
 mod ledger;
 mod log;
 mod manual;
-#[cfg(all(test, feature = "enabled", not(hwc_loom)))]
+#[cfg(all(test, feature = "enabled"))]
 mod model_test;
 mod names;
 mod pause;

@@ -156,6 +156,7 @@ impl Registry {
     }
 
     /// In a forked child: forgets the parent's threads, whose records may be in mid-change.
+    #[cfg(unix)]
     pub fn forget_parent(&mut self) {
         self.threads.clear();
         SUSPENDED.lock().clear();
