@@ -35,6 +35,7 @@ fn scopes() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimised")]
 fn a_scope_that_names_misses_gets_them() {
     let Some(subject) = Subject::new(scopes) else { return };
     let profile = subject.run().counted();
@@ -49,6 +50,7 @@ fn a_scope_that_names_misses_gets_them() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimised")]
 fn behind_a_script_they_are_unavailable_with_the_way_out() {
     let Some(subject) = Subject::new(scopes) else { return };
     let words = subject.words();

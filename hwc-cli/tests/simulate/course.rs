@@ -41,6 +41,7 @@ fn input_output_and_exit_status_pass_through() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimised")]
 fn a_request_to_stop_reaches_the_program() {
     let Some(subject) = Subject::new(|| {
         hwc_scope!("work");
@@ -62,6 +63,7 @@ fn a_request_to_stop_reaches_the_program() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimised")]
 fn the_programs_of_a_script_are_added_up() {
     let Some(subject) = Subject::new(|| {
         spin(1);
@@ -121,6 +123,7 @@ fn two_runs_agree_and_the_gate_catches_one_percent_more_work() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimised")]
 fn timed_gives_both_runs_the_input_and_times_only_what_they_share() {
     let Some(subject) = Subject::new(|| {
         for _ in input().lines() {
@@ -163,6 +166,7 @@ fn timed_gives_both_runs_the_input_and_times_only_what_they_share() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimised")]
 fn misses_are_modelled_only_when_asked_for() {
     let Some(subject) = Subject::new(|| hwc_scope!("work", { spin(1) })) else { return };
     let outcome = subject.run();
@@ -189,7 +193,7 @@ fn the_fft_example_through_cargo_has_counted_and_declared_flops_and_a_rate() {
     let outcome = subject.finish(&mut command);
     let table = support::stderr(&outcome.output);
     let header = table.lines().rfind(|line| line.starts_with("Scope")).unwrap();
-    assert!(["FP ops", "Declared", "MFLOP/s"].iter().all(|it| header.contains(it)), "{table}");
+    assert!(["FP ops", "Decl. flops", "MFLOP/s"].iter().all(|it| header.contains(it)), "{table}");
     let profile = outcome.counted();
     let declaring = profile.categories.iter().filter(|row| row.metric("DECLARED_FLOPS").is_some());
     let ratios: Vec<_> = declaring

@@ -72,6 +72,7 @@ fn kernels_of_every_width_and_precision_give_their_known_counts() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimised")]
 fn a_matrix_product_on_four_threads_has_two_n_cubed_flops() {
     const N: usize = 61;
     let Some(subject) = Subject::new(|| {
@@ -126,6 +127,7 @@ fn threads_that_take_over_each_others_numbers_keep_their_own_counts() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimised")]
 fn openblas_dgemm_has_two_n_cubed_flops_and_its_scaling() {
     const N: i32 = 203;
     type In<T> = *const T;
@@ -161,6 +163,7 @@ fn openblas_dgemm_has_two_n_cubed_flops_and_its_scaling() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimised")]
 fn libm_counts_through_the_plt_and_a_rep_instruction_counts_once() {
     let Some(subject) = Subject::new(|| {
         let exp =
@@ -187,6 +190,7 @@ fn libm_counts_through_the_plt_and_a_rep_instruction_counts_once() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimised")]
 fn nesting_recursion_unwinding_and_async_mean_what_they_do_natively() {
     fn descend(levels: u64) {
         hwc_scope!("recursive");

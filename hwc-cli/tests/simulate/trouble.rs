@@ -19,6 +19,7 @@ fn without_valgrind_it_says_how_to_install_it() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimised")]
 fn a_missing_program_or_one_without_scopes_is_named_as_such() {
     let Some(subject) = Subject::new(|| hwc_scope!("work", { flops(1) })) else { return };
     subject.finish(subject.frame().arg("./absent")).assert_refused(2, "no such executable");
@@ -28,6 +29,7 @@ fn a_missing_program_or_one_without_scopes_is_named_as_such() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimised")]
 fn avx512_is_named_with_the_way_out() {
     let Some(subject) = Subject::new(|| {
         hwc_scope!("work");
@@ -51,6 +53,7 @@ fn a_crash_gives_no_counts() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimised")]
 fn scopes_that_exec_cuts_off_give_no_counts() {
     let Some(subject) = Subject::new(|| {
         hwc_scope!("work", { flops(10) });
@@ -62,6 +65,7 @@ fn scopes_that_exec_cuts_off_give_no_counts() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimised")]
 fn a_forked_child_is_added_or_else_the_totals_are_partial() {
     let Some(subject) = Subject::new(|| {
         hwc_scope!("work", { flops(100) });
@@ -84,6 +88,7 @@ fn a_forked_child_is_added_or_else_the_totals_are_partial() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimised")]
 fn the_flops_of_a_thread_with_no_scope_get_a_note() {
     let Some(subject) = Subject::new(|| {
         hwc_scope!("work");
@@ -98,6 +103,7 @@ fn the_flops_of_a_thread_with_no_scope_get_a_note() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimised")]
 fn generated_code_spoils_only_the_decoded_counts_of_its_own_scope() {
     let Some(subject) = Subject::new(|| {
         // addsd xmm0, xmm0; ret
@@ -127,6 +133,7 @@ fn generated_code_spoils_only_the_decoded_counts_of_its_own_scope() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimised")]
 fn a_program_that_removes_its_executable_is_decoded_rightly_or_not_at_all() {
     let Some(subject) = Subject::new(|| {
         let early = std::env::var_os("EARLY").is_some();

@@ -80,7 +80,12 @@ fn learn_basic_costs(meter: &Site, cost: impl Fn(Calibration, Counts)) {
     cost(Calibration::Extra(Extra::Named), around(meter, 0, named));
     let site =
         Site::probe(plain.with_key(Key::new(PointId::SKIPPED_METER, SetId::NONE)).with(SAMPLED));
-    cost(Calibration::Extra(Extra::Skipped), around(meter, 1, || drop(site.enter_sampled())));
+    // The simulator thins sites that have no `sample`, and so lack its short cut.
+    let skipped = match simulated::active() {
+        true => around(meter, 1, || drop(site.enter())),
+        false => around(meter, 1, || drop(site.enter_sampled())),
+    };
+    cost(Calibration::Extra(Extra::Skipped), skipped);
 }
 
 /// Under the simulator every scope that counts is sampled, so the probes are too.

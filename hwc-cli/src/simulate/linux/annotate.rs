@@ -44,9 +44,6 @@ pub fn gather(folder: &Folder, status: ExitStatus, mut seen: Summary) -> Result<
     note_unreadable(&mut profile, &seen);
     note_unseen(&mut profile, &seen);
     note_models(&mut profile, &seen);
-    // These are Valgrind's times.
-    profile.run.elapsed = 0;
-    profile.processes.iter_mut().for_each(|process| process.elapsed = 0);
     Ok(profile)
 }
 

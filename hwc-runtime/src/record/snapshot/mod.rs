@@ -57,7 +57,7 @@ pub fn take() -> Profile {
     profile.system = SystemInfo::detect();
     profile.run = Run {
         started: collected.began.duration_since(UNIX_EPOCH).map_or(0, |since| since.as_secs()),
-        elapsed: collected.elapsed.as_nanos() as u64,
+        elapsed: if simulated::active() { 0 } else { collected.elapsed.as_nanos() as u64 },
         ..output::run()
     };
     profile.methods = events.methods();
