@@ -32,7 +32,7 @@ pub struct Heap;
 /// been outgrown, and those of each report's copy of the totals.
 #[cfg(unix)]
 fn is_mapped(layout: Layout) -> bool {
-    layout.size() >= 1 << 20 && layout.align() <= 4096
+    !cfg!(hwc_memcheck) && layout.size() >= 1 << 20 && layout.align() <= 4096
 }
 
 // SAFETY: blocks come from one dlmalloc instance, which all copies of `Heap` share, or are mappings

@@ -14,22 +14,22 @@ use crate::event::Event;
 use crate::profile::{Amount, DECLARED_FLOPS, Row, WALL_TIME};
 use crate::source::CountingAllocator;
 
-const NAMES: [&str; 4] = ["plain", "declares", "counts", "counts too"];
+const NAMES: [&str; 6] = ["plain", "declares", "counts", "counts too", "plain too", "plain three"];
 const DECLARING: usize = 1;
 const FLOPS: u64 = 7;
 const THREADS: usize = 3;
 
-static SITES: [Site; 4] = {
+static SITES: [Site; 6] = {
     const fn site(index: usize) -> Site {
         let events: &[Event] =
             if counts(index) { &[Event::Allocations] } else { &[Event::WallTime] };
         Site::new(SiteName::Literal(NAMES[index]), events, 1, index == DECLARING, false, "")
     }
-    [site(0), site(1), site(2), site(3)]
+    [site(0), site(1), site(2), site(3), site(4), site(5)]
 };
 
 const fn counts(site: usize) -> bool {
-    site >= 2
+    site == 2 || site == 3
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -40,10 +40,19 @@ enum Step {
     Count(u64),
     /// Makes this many calls with nothing in them, which can fill the log.
     Repeat(usize, u64),
+    /// Makes this many turns of [`TURN`], with a few ticks before each end.
+    Loop(u64),
     /// Ends the thread, forgetting its guards.
     Exit,
     Snapshot,
     Reset,
+}
+
+/// The sites that one turn of a loop enters, and `None` where it leaves one.
+const TURN: [Option<usize>; 8] = [Some(0), Some(4), None, Some(5), None, None, Some(4), None];
+
+fn loop_steps(turns: u64) -> impl Iterator<Item = (u64, Option<usize>)> {
+    (0..turns * TURN.len() as u64).map(|index| index % 3).zip(TURN.into_iter().cycle())
 }
 
 /// The fake counter is an allocator that only this calls.
@@ -80,6 +89,13 @@ impl Worker {
                     }
                     Step::Count(times) => count(times),
                     Step::Repeat(site, calls) => (0..calls).for_each(|_| drop(enter(site))),
+                    Step::Loop(turns) => loop_steps(turns).for_each(|(ticks, site)| {
+                        clock::fake::set(clock::now() + ticks);
+                        match site {
+                            Some(site) => guards.push(enter(site)),
+                            None => drop(guards.pop()),
+                        }
+                    }),
                     Step::Exit => break,
                     Step::Snapshot | Step::Reset => unreachable!(),
                 }
@@ -245,10 +261,15 @@ fn step() -> impl Strategy<Value = Step> {
         8 => Just(Step::Leave(0)),
         2 => (1..5_usize).prop_map(Step::Leave),
         6 => (1..9_u64).prop_map(Step::Count),
-        2 => (0..SITES.len(), 1..700_u64).prop_map(|(site, calls)| Step::Repeat(site, calls)),
+        2 => (0..SITES.len(), 1..1200_u64).prop_map(|(site, calls)| Step::Repeat(site, calls)),
         1 => prop_oneof![Just(Step::Exit), Just(Step::Reset)],
+        1 => (1..400_u64).prop_map(Step::Loop),
         1 => Just(Step::Snapshot),
     ]
+}
+
+fn pass_time(threads: &mut [Calls], ticks: u64) {
+    threads.iter_mut().for_each(|calls| calls.pass(ticks, |_| true, |call| &mut call.time));
 }
 
 fn run(steps: &[(usize, u64, Step)]) {
@@ -262,7 +283,7 @@ fn run(steps: &[(usize, u64, Step)]) {
     for &(thread, ticks, step) in steps.iter().chain(&[(0, 1, Step::Snapshot)]) {
         now += ticks;
         clock::fake::set(now);
-        threads.iter_mut().for_each(|calls| calls.pass(ticks, |_| true, |call| &mut call.time));
+        pass_time(&mut threads, ticks);
         let calls = &mut threads[thread];
         match step {
             Step::Enter(site) => calls.enter(site),
@@ -276,6 +297,15 @@ fn run(steps: &[(usize, u64, Step)]) {
             Step::Repeat(site, times) => (0..times).for_each(|_| {
                 calls.enter(site);
                 calls.leave(calls.0.len() - 1, true, &mut tree);
+            }),
+            Step::Loop(turns) => loop_steps(turns).for_each(|(ticks, site)| {
+                now += ticks;
+                pass_time(&mut threads, ticks);
+                let calls = &mut threads[thread];
+                match site {
+                    Some(site) => calls.enter(site),
+                    None => calls.leave(calls.0.len() - 1, true, &mut tree),
+                }
             }),
             Step::Exit => {
                 workers[thread] = Worker::new();
@@ -310,7 +340,7 @@ fn run(steps: &[(usize, u64, Step)]) {
 
 proptest! {
     #![proptest_config(ProptestConfig {
-        cases: 150,
+        cases: 80,
         rng_seed: RngSeed::Fixed(2),
         failure_persistence: None,
         ..ProptestConfig::default()

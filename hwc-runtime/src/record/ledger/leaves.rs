@@ -204,7 +204,12 @@ impl Ledger {
 /// The ticks of a call whose second record is at `middle`.
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn ticks_of(call: &[u64], middle: usize) -> i64 {
-    (call[middle + 1].wrapping_sub(call[1]) as i64).max(0)
+    ticks_between(call[1], call[middle + 1])
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub fn ticks_between(start: u64, end: u64) -> i64 {
+    (end.wrapping_sub(start) as i64).max(0)
 }
 
 #[cfg_attr(not(debug_assertions), inline(always))]
@@ -214,7 +219,7 @@ fn work_at(call: &[u64], at: usize) -> Work {
 
 /// Adds one amount per call, leaves them in `values`, and returns their sum.
 #[cfg_attr(not(debug_assertions), inline(always))]
-fn add_column(sums: &mut Sums, amounts: impl Iterator<Item = i64>, values: &mut [f64]) -> i64 {
+pub fn add_column(sums: &mut Sums, amounts: impl Iterator<Item = i64>, values: &mut [f64]) -> i64 {
     let mut sum = 0_i64;
     for (value, amount) in values.iter_mut().zip(amounts) {
         sum = sum.wrapping_add(amount);

@@ -15,6 +15,7 @@ mod leaves;
 mod parent;
 pub mod pieces;
 mod plain;
+mod repeats;
 mod so_far;
 pub mod stats;
 pub mod tally;
@@ -165,7 +166,7 @@ impl Consumer for Ledger {
             let cell = self.cells.locate(tag.key(), &mut self.flow, &self.shapes);
             let mut folded = self.fold_leaves(cell, rest, position);
             if folded == 0 && self.cells.list[cell].plain == tag.without(self.flow.free_flags()) {
-                folded = self.fold_plain(cell, rest, position);
+                folded = self.fold_loop(cell, rest, position);
             }
             if folded == 0 {
                 self.open(cell, Serial::at(position), record);

@@ -77,7 +77,7 @@ impl Tally {
     }
 
     pub fn add_all(&mut self, values: &[f64]) {
-        if values.len() < BATCH / 2 {
+        if values.len() < BATCH / 4 {
             values.iter().for_each(|&value| self.add(value));
         } else {
             Buckets::of(&mut self.buckets).count(values);
