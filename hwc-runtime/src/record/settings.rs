@@ -4,9 +4,10 @@ use std::sync::OnceLock;
 
 use super::catalog::{self, Options, Role};
 use super::{registry, thread};
+use crate::env;
 use crate::event::{Event, Preset};
+use crate::heap::{self, List};
 use crate::source::{self, LaneSet, simulated};
-use crate::{env, heap};
 
 pub const CYCLES: Event = Event::Preset(Preset::PAPI_TOT_CYC);
 pub const INSTRUCTIONS: Event = Event::Preset(Preset::PAPI_TOT_INS);
@@ -56,24 +57,28 @@ pub fn options(role: Role, named: &[Event], declares: [bool; 2]) -> Options {
         &[]
     };
     let mut events = heap::list();
-    for &event in named.iter().chain(everywhere).chain(defaults) {
-        let event = canonical(event);
-        if event != Event::WallTime && !events.contains(&event) {
-            events.push(event);
-        }
-    }
-    if role != Role::Meter {
-        for event in simulated::unasked(&events) {
-            if !events.contains(&event) {
-                events.push(event);
-            }
-        }
+    add_new(&mut events, &mut named.iter().chain(everywhere).chain(defaults).copied());
+    if role != Role::Meter && simulated::active() {
+        add_simulated(&mut events);
     }
     let lanes: LaneSet = events.iter().filter_map(|&event| source::resolve(event).ok()).collect();
     let flops = events.contains(&FLOPS).then(|| source::resolve(FLOPS).ok()).flatten();
     let flops_lane = flops.filter(|lanes| lanes.len() == 1).and_then(|lanes| lanes.iter().next());
     let mut catalog = catalog::lock();
     Options { role, events: catalog.events(&events), set: catalog.set(lanes), flops_lane, declares }
+}
+
+fn add_new(events: &mut List<Event>, more: &mut dyn Iterator<Item = Event>) {
+    for event in more.map(canonical) {
+        if event != Event::WallTime && !events.contains(&event) {
+            events.push(event);
+        }
+    }
+}
+
+fn add_simulated(events: &mut List<Event>) {
+    let mut unasked = simulated::unasked(events);
+    add_new(events, &mut unasked);
 }
 
 /// An event under the name that reports show, however it was typed.

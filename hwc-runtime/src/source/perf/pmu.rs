@@ -11,7 +11,7 @@ use super::kernel::{Code, Kernel, Role};
 use super::page::SlowReads;
 use super::registers;
 use super::spec::{SOFTWARE, Spec, Unit};
-use crate::event::{Cpu, Event, NoRecipe, Term, perf_type, recipe};
+use crate::event::{Cpu, Event, NoRecipe, Recipe, Term, perf_type, recipe};
 use crate::heap::{self, List, Map};
 use crate::source::{Description, Unavailable};
 
@@ -136,21 +136,29 @@ impl Pmu {
 
     /// The lanes whose sum is `event`, each of which has been seen to run.
     pub fn lanes(&mut self, event: Event) -> Result<List<Spec>, Unavailable> {
-        let cpu = self.cpu();
-        let recipes = heap::collect(cpu.kinds().iter().map(|&core| recipe(event, &cpu, core)));
+        // Recipes are large, and unoptimised code gives each copy its own place on the stack.
+        let recipes = recipes(event, &self.cpu());
+        self.lanes_of(event, &recipes)
+    }
+
+    fn lanes_of(
+        &mut self,
+        event: Event,
+        recipes: &[Result<Recipe, NoRecipe>],
+    ) -> Result<List<Spec>, Unavailable> {
         match recipes[0] {
             Err(NoRecipe::UnknownName) => return Err(Unavailable::UnknownName(event.name())),
             Err(fault @ NoRecipe::Custom(_)) => return Err(Unavailable::NoRecipe(fault)),
             _ => {}
         }
         let terms = |unit: usize, software: bool| {
-            let terms = recipes[unit].map_err(Unavailable::NoRecipe)?;
+            let terms = recipes[unit].as_ref().map_err(|&cause| Unavailable::NoRecipe(cause))?;
             let wanted = terms.terms().iter().filter(|term| (term.counters == 0) == software);
             Ok(&*heap::collect(wanted.copied()).leak())
         };
 
         let mut lanes = self.split(SOFTWARE, terms(0, true).unwrap_or_default())?;
-        if recipes[0].is_ok_and(|recipe| recipe.counters() == 0) {
+        if recipes[0].as_ref().is_ok_and(|recipe| recipe.counters() == 0) {
             return Ok(lanes);
         }
         // What stops all counting is the cause to report, rather than a missing recipe.
@@ -210,4 +218,13 @@ impl Pmu {
             }
         }
     }
+}
+
+/// The event's recipe on each kind of core.
+fn recipes(event: Event, cpu: &Cpu) -> List<Result<Recipe, NoRecipe>> {
+    let mut recipes = heap::list();
+    for &core in cpu.kinds() {
+        recipes.push(recipe(event, cpu, core));
+    }
+    recipes
 }
