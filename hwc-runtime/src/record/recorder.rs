@@ -108,8 +108,8 @@ impl Local<'_> {
 
     /// Begins a call that sampling skips, if one is due and the log is not full.
     #[inline(always)]
-    pub fn enter_skipped(&mut self, tag: Tag) -> Option<Tag> {
-        let skips = self.own.sampler.skips_due(tag.key().point())?;
+    pub fn enter_skipped(&mut self, tag: Tag, thinned: bool) -> Option<Tag> {
+        let skips = self.own.sampler.skips_due(tag.key().point(), thinned)?;
         let leave = Tag::leave(Serial::at(self.log.position())).with(SKIPPED);
         if !self.log.append_unless_full([tag.without(COUNTED).0, 0]) {
             return None;

@@ -5,9 +5,9 @@ use crate::heap::{self, List};
 
 /// Under the simulator, how many calls of a scope a thread measures before it thins them.
 pub const EXACT_CALLS: u64 = 1000;
-/// From then on, a step is this fraction of the calls so far: some 700 of the next ten million
+/// From then on, a step is this fraction of the calls so far: some 400 of the next ten million
 /// are measured.
-const THINNING: u64 = 64;
+const THINNING: u64 = 32;
 
 /// One thread's countdowns. They depend on nothing but the calls, so every run picks the same.
 pub struct Sampler {
@@ -37,12 +37,12 @@ impl Sampler {
         &mut self.points[point.index()]
     }
 
-    /// The calls that `sample` is due to skip, if there are any.
+    /// The calls that `sample`, or else thinning, is due to skip, if there are any.
     #[inline(always)]
-    pub fn skips_due(&mut self, point: PointId) -> Option<&mut u64> {
+    pub fn skips_due(&mut self, point: PointId, thinned: bool) -> Option<&mut u64> {
         self.points
             .get_mut(point.index())
-            .map(|countdown| &mut countdown.skips)
+            .map(|countdown| if thinned { &mut countdown.thinned } else { &mut countdown.skips })
             .filter(|skips| **skips > 0)
     }
 

@@ -92,16 +92,23 @@ impl Site {
     #[inline(always)]
     pub fn enter_sampled(&self) -> SampledGuard {
         let state = Tag(self.state.load(Acquire));
-        if state.has(SAMPLED) {
-            let leave = thread::with(
-                #[inline(always)]
-                |local| local.enter_skipped(state),
-            );
-            if let Some(Some(leave)) = leave {
-                return SampledGuard(Guard::new(leave, SetId::NONE));
-            }
+        SampledGuard(match Self::skip(state, false) {
+            Some(guard) => guard,
+            None => self.enter(),
+        })
+    }
+
+    /// Begins a call that `sample`, or else the simulator's thinning, skips, if one is due.
+    #[inline(always)]
+    fn skip(state: Tag, thinned: bool) -> Option<Guard> {
+        if !state.has(SAMPLED) {
+            return None;
         }
-        SampledGuard(self.enter())
+        let leave = thread::with(
+            #[inline(always)]
+            |local| local.enter_skipped(state, thinned),
+        );
+        Some(Guard::new(leave??, SetId::NONE))
     }
 
     /// Begins a scope. What the site does not declare is 0.
@@ -127,7 +134,7 @@ impl Site {
         if state.is_just(COUNTED) {
             return Guard::begin(state.with(COUNTED), [0.0; 2]);
         } else if !state.is_just(0) {
-            return self.enter_any(state, 0.0, 0.0);
+            return Self::skip(state, true).unwrap_or_else(|| self.enter_any(state, 0.0, 0.0));
         }
         let leave = thread::with(
             #[inline(always)]

@@ -171,7 +171,7 @@ pub fn start() -> bool {
 fn register() -> *const Thread {
     registry::begin();
     // Emptying the log takes two readings, which are dear under the simulator.
-    let capacity = if simulated::active() { 1 << 17 } else { 1 << 12 };
+    let capacity = if simulated::active() { 1 << 19 } else { 1 << 12 };
     let position = CURRENT.with(|current| current.next_position.get());
     let thread = Boxed::into_raw(heap::boxed(Thread {
         log: Log::new(Ledger::new(), position, capacity, 4 * MAX_WORDS),
