@@ -134,7 +134,7 @@ impl Site {
         if state.is_just(COUNTED) {
             return Guard::begin(state.with(COUNTED), [0.0; 2]);
         } else if !state.is_just(0) {
-            return Self::skip(state, true).unwrap_or_else(|| self.enter_any(state, 0.0, 0.0));
+            return self.enter_unless_thinned(state);
         }
         let leave = thread::with(
             #[inline(always)]
@@ -144,6 +144,12 @@ impl Site {
             Some(Some(leave)) => Guard::new(leave, SetId::NONE),
             _ => Guard::begin(state, [0.0; 2]),
         }
+    }
+
+    /// Under the simulator most calls end here, and each further call would be dear.
+    #[inline(never)]
+    fn enter_unless_thinned(&self, state: Tag) -> Guard {
+        Self::skip(state, true).unwrap_or_else(|| self.enter_any(state, 0.0, 0.0))
     }
 
     #[inline(never)]
