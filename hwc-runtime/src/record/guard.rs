@@ -35,9 +35,56 @@ impl Guard {
     #[inline(always)]
     pub(super) fn begin(tag: Tag, [flops, bytes]: Work) -> Self {
         if tag.has(COUNTED) {
-            Self::begin_as::<true>(tag, flops, bytes)
+            Self::begin_counted(tag, flops, bytes, false)
         } else {
             Self::begin_as::<false>(tag, flops, bytes)
+        }
+    }
+
+    #[inline(always)]
+    fn begin_counted(tag: Tag, flops: f64, bytes: f64, is_vetted: bool) -> Self {
+        if tag.has(EXTRA) {
+            Self::begin_declared(tag, flops, bytes, is_vetted)
+        } else {
+            Self::begin_undeclared(tag, is_vetted)
+        }
+    }
+
+    #[inline(never)]
+    fn begin_undeclared(tag: Tag, is_vetted: bool) -> Self {
+        Self::begin_express(tag.without(EXTRA), 0.0, 0.0, is_vetted)
+    }
+
+    #[inline(never)]
+    fn begin_declared(tag: Tag, flops: f64, bytes: f64, is_vetted: bool) -> Self {
+        Self::begin_express(tag.with(EXTRA), flops, bytes, is_vetted)
+    }
+
+    /// A scope of the express set begins here, prepared or not, so that it has the calibrated cost.
+    /// The calls on the way here and back are tail calls, which add nothing after the reading.
+    #[inline(always)]
+    fn begin_express(tag: Tag, flops: f64, bytes: f64, is_vetted: bool) -> Self {
+        let set = tag.key().set();
+        let entry = thread::with(
+            #[inline(always)]
+            |local| {
+                let leave = local.enter_express(tag, [flops, bytes], is_vetted);
+                leave.ok_or_else(|| local.is_ordinary(set))
+            },
+        );
+        match entry {
+            Some(Ok(leave)) => Self::new(leave, set),
+            None | Some(Err(false)) if !is_vetted => Self::prepare_and_begin(tag, flops, bytes),
+            _ => Self::begin_as::<true>(tag, flops, bytes),
+        }
+    }
+
+    #[inline(never)]
+    fn prepare_and_begin(tag: Tag, flops: f64, bytes: f64) -> Self {
+        if prepare_express(tag) {
+            Self::begin_counted(tag, flops, bytes, true)
+        } else {
+            Self::begin_as::<true>(tag, flops, bytes)
         }
     }
 
@@ -82,7 +129,11 @@ impl Guard {
         if self.leave.0 != 0 {
             let (flags, [first, second]) = tail.encode();
             let tag = std::mem::replace(&mut self.leave, Tag(0)).with(flags).longer(2);
-            leave_with(tag, self.set, first, second);
+            if tag.has(COUNTED) {
+                leave_counted_with(tag, self.set, first, second);
+            } else {
+                leave_with(tag, self.set, first, second);
+            }
         }
     }
 }
@@ -109,6 +160,14 @@ fn prepare(tag: Tag) -> bool {
         }
     };
     thread::start().then(|| own_work(make_ready)).is_some()
+}
+
+/// Prepares for a scope that may turn out to be of the express set, and says whether it is.
+#[cold]
+#[inline(never)]
+fn prepare_express(tag: Tag) -> bool {
+    let may_go = || thread::with(|local| local.may_go_express(tag.key().set())) == Some(true);
+    may_go() || (prepare(tag) && may_go())
 }
 
 /// The guard of a sampled scope, whose skipped calls end without a call into hwc.
@@ -157,22 +216,40 @@ fn leave_slowly(tag: Tag) {
 
 #[inline(never)]
 fn leave_counted(tag: Tag, set: SetId) {
+    end_express(tag.without(EXTRA), set, [0; 2], || leave_any_counted(tag, set));
+}
+
+#[inline(never)]
+fn leave_any_counted(tag: Tag, set: SetId) {
     end(tag.without(EXTRA).with(COUNTED), set, clock::now(), [0; 2]);
 }
 
 #[inline(never)]
 fn leave_with(tag: Tag, set: SetId, first: u64, second: u64) {
-    let (tag, ticks, tail) = (tag.with(EXTRA), clock::now(), [first, second]);
-    if tag.has(COUNTED) {
-        leave_counted_with(tag, set, ticks, first, second)
-    } else {
-        end(tag, set, ticks, tail)
-    }
+    end(tag.with(EXTRA).without(COUNTED), set, clock::now(), [first, second]);
 }
 
 #[inline(never)]
-fn leave_counted_with(tag: Tag, set: SetId, ticks: u64, first: u64, second: u64) {
-    end(tag.with(EXTRA | COUNTED), set, ticks, [first, second]);
+fn leave_counted_with(tag: Tag, set: SetId, first: u64, second: u64) {
+    let otherwise = || leave_any_counted_with(tag, set, first, second);
+    end_express(tag.with(EXTRA), set, [first, second], otherwise);
+}
+
+#[inline(never)]
+fn leave_any_counted_with(tag: Tag, set: SetId, first: u64, second: u64) {
+    end(tag.with(EXTRA | COUNTED), set, clock::now(), [first, second]);
+}
+
+#[inline(always)]
+fn end_express(tag: Tag, set: SetId, tail: [u64; 2], otherwise: impl FnOnce()) {
+    match thread::with(
+        #[inline(always)]
+        |local| local.leave_express(tag, set, tail),
+    ) {
+        Some(Some(true)) => drain(),
+        Some(None) => otherwise(),
+        _ => {}
+    }
 }
 
 #[inline(always)]

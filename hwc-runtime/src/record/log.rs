@@ -31,7 +31,7 @@ pub struct Log<C> {
     /// The position of the first word.
     base: AtomicU64,
     /// The length from which the log counts as full.
-    capacity: usize,
+    capacity: AtomicUsize,
     /// How many words are known to be initialised: none or all.
     zeroed: AtomicUsize,
     words: Boxed<[MaybeUninit<UnsafeCell<u64>>]>,
@@ -56,7 +56,7 @@ impl<C: Consumer> Log<C> {
         Self {
             length: AtomicUsize::new(0),
             base: AtomicU64::new(base),
-            capacity,
+            capacity: AtomicUsize::new(capacity),
             zeroed: AtomicUsize::new(0),
             // Uninitialised, so that a thread pays only for the pages that it uses.
             words: Boxed::new_uninit_slice_in(capacity + slack, Heap),
@@ -113,7 +113,12 @@ impl<'a, C: Consumer> Writer<'a, C> {
 
     #[inline(always)]
     pub fn is_full(&self) -> bool {
-        self.length >= self.log.capacity
+        self.length >= self.log.capacity.load(Relaxed)
+    }
+
+    /// Counts the log as full only when `slack` words are left.
+    pub fn keep_slack(&mut self, slack: usize) {
+        self.log.capacity.store(self.log.words.len().saturating_sub(slack.max(2)), Relaxed);
     }
 
     /// How many more words fit, slack included.

@@ -26,6 +26,10 @@ pub struct Recorder {
     pub repeatable: LaneSet,
     /// The lanes in which the costs that need no reader are known.
     pub calibrated: LaneSet,
+    /// The set of the counters' express reader, if they have one.
+    express: SetId,
+    /// The same, while its reader `is_calibrated`.
+    calibrated_express: SetId,
     pub sampler: Sampler,
     pub names: Names,
     /// The serial of the first entry.
@@ -62,6 +66,8 @@ impl Recorder {
             unions: heap::map(),
             repeatable: LaneSet::EMPTY,
             calibrated: LaneSet::EMPTY,
+            express: SetId::NONE,
+            calibrated_express: SetId::NONE,
             sampler: Sampler::new(),
             names: Names::default(),
             origin: Serial::at(position),
@@ -87,6 +93,9 @@ impl Recorder {
     pub fn uncalibrated(&mut self, set: SetId) -> Option<LaneSet> {
         let reader = self.readers.get_mut(set.index())?.as_mut()?;
         reader.is_calibrated = reader.calibrated.covers(self.repeatable);
+        if reader.is_calibrated && set == self.express {
+            self.calibrated_express = set;
+        }
         let watching = (self.counters.in_use() | reader.lanes) & self.repeatable;
         (!reader.calibrated.covers(watching)).then_some(watching)
     }
@@ -129,6 +138,60 @@ impl Local<'_> {
             self.log.append([tag.0, ticks]);
         }
         leave
+    }
+
+    /// Whether no preparation would let a scope of `set` take the express way.
+    #[inline(always)]
+    pub fn is_ordinary(&self, set: SetId) -> bool {
+        if set == self.own.express {
+            self.own.counters.is_express_strained()
+        } else {
+            self.own.reader(set).is_some()
+        }
+    }
+
+    /// Whether a scope of `set` can begin by [`enter_express`](Self::enter_express).
+    pub fn may_go_express(&mut self, set: SetId) -> bool {
+        set == self.own.express
+            && !self.log.is_full()
+            && self.own.counters.is_express_open()
+            && (set == self.own.calibrated_express || self.own.uncalibrated(set).is_none())
+    }
+
+    /// Does what [`acquire_and_enter`](Self::acquire_and_enter) does, for the express set alone,
+    /// with fixed lengths and no call. `is_vetted` says that `may_go_express` has just agreed.
+    #[inline(always)]
+    pub fn enter_express(&mut self, tag: Tag, work: Work, is_vetted: bool) -> Option<Tag> {
+        if !(tag.key().set() == self.own.calibrated_express || is_vetted) || self.log.is_full() {
+            return None;
+        }
+        let reading = self.own.counters.acquire_express()?;
+        let leave = Tag::leave(Serial::at(self.log.position())).with(COUNTED).longer(reading.len());
+        let ticks = clock::cpu_ticks();
+        self.append_express(tag.longer(reading.len()), ticks, work.map(f64::to_bits), reading);
+        Some(leave)
+    }
+
+    /// Does what [`leave`](Self::leave) does, if `set` is the express set and can be read.
+    #[inline(always)]
+    pub fn leave_express(&mut self, tag: Tag, set: SetId, extra: [u64; 2]) -> Option<bool> {
+        if set != self.own.express || tag.serial() < self.own.origin {
+            return None;
+        }
+        let ticks = clock::cpu_ticks();
+        let reading = self.own.counters.release_express()?;
+        self.append_express(tag, ticks, extra, reading);
+        Some(self.log.is_full())
+    }
+
+    #[inline(always)]
+    fn append_express(&mut self, tag: Tag, ticks: u64, [x, y]: [u64; 2], reading: [u64; 6]) {
+        let [a, b, c, d, e, f] = reading;
+        if tag.has(EXTRA) {
+            self.log.append([tag.0, ticks, x, y, a, b, c, d, e, f]);
+        } else {
+            self.log.append([tag.0, ticks, a, b, c, d, e, f]);
+        }
     }
 
     /// Begins a scope that reads counters, unless they must be prepared first.
@@ -230,9 +293,15 @@ impl Local<'_> {
         let own = &mut *self.own;
         let wanted = catalog::lock().lanes(set);
         let id = own.counters.reader(wanted);
+        if clock::without_a_call().is_some() && own.counters.make_express(id) {
+            own.express = set;
+        }
         let layout = own.counters.layout(id);
         self.log.drain().consumer.add_set(set, layout);
         self.log.allow_filling();
+        if layout.witness().is_some() {
+            self.log.keep_slack(super::thread::SLACK);
+        }
 
         let (lanes, words) = (layout.lanes(), layout.words());
         let reader = Reader {
@@ -250,6 +319,7 @@ impl Local<'_> {
         if !own.repeatable.covers(repeatable) {
             own.repeatable |= repeatable;
             own.readers.iter_mut().flatten().for_each(|reader| reader.is_calibrated = false);
+            own.calibrated_express = SetId::NONE;
         }
         reader
     }

@@ -132,7 +132,7 @@ impl Site {
     #[inline(never)]
     fn enter_enabled(&self, state: Tag) -> Guard {
         if state.is_just(COUNTED) {
-            return Guard::begin(state.with(COUNTED), [0.0; 2]);
+            return Guard::begin(state.with(COUNTED).without(EXTRA), [0.0; 2]);
         } else if !state.is_just(0) {
             return self.enter_unless_thinned(state);
         }
@@ -159,7 +159,21 @@ impl Site {
 
     #[inline(never)]
     fn enter_named(&self, state: Tag, name: &str, flops: f64, bytes: f64) -> Guard {
+        if state == NEW || state.has(COUNTED) {
+            return self.enter_named_counted(state, name, flops, bytes);
+        }
         self.decide(state, Some(name)).map_or(Guard::IDLE, |tag| Guard::begin(tag, [flops, bytes]))
+    }
+
+    /// With the look-up in a frame of its own, none is left to unwind after the counters are read.
+    #[inline(never)]
+    fn enter_named_counted(&self, state: Tag, name: &str, flops: f64, bytes: f64) -> Guard {
+        self.decide_named(state, name).map_or(Guard::IDLE, |tag| Guard::begin(tag, [flops, bytes]))
+    }
+
+    #[inline(never)]
+    fn decide_named(&self, state: Tag, name: &str) -> Option<Tag> {
+        self.decide(state, Some(name))
     }
 
     /// The record that enters this call, if it is recorded.

@@ -168,13 +168,18 @@ pub fn start() -> bool {
     state() == State::Ready
 }
 
+/// The words past a log's capacity, for the scopes that end or pause while it is full.
+pub const SLACK: usize = 4 * MAX_WORDS;
+/// The words that a log gains for hardware counters, whose records are four times as long.
+const GROWTH: usize = 1 << 11;
+
 fn register() -> *const Thread {
     registry::begin();
     // Emptying the log takes two readings, which are dear under the simulator.
     let capacity = if simulated::active() { 1 << 19 } else { 1 << 12 };
     let position = CURRENT.with(|current| current.next_position.get());
     let thread = Boxed::into_raw(heap::boxed(Thread {
-        log: Log::new(Ledger::new(), position, capacity, 4 * MAX_WORDS),
+        log: Log::new(Ledger::new(), position, capacity, SLACK + GROWTH),
         cpu_clock: hooks::CpuClock::of_this_thread(),
         recorder: UnsafeCell::new(Recorder::new(position)),
     }));

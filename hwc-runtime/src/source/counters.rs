@@ -1,10 +1,10 @@
 //! One thread's counters: which of them run, for the scopes that are open.
 
 use super::meter::Slots;
-use super::perf::ThreadPmu;
+use super::perf::{Pair, ThreadPmu};
 use super::reader::{Desk, Reader};
 use super::registry::{Origin, SOURCES, Sources};
-use super::{Lane, LaneSet, Layout, Unavailable};
+use super::{Lane, LaneSet, Layout, PAIR_WORDS, Unavailable};
 use crate::heap::{self, List, Map};
 
 /// Names a set of lanes that one [`Counters`] reads together.
@@ -30,6 +30,18 @@ pub struct Counters {
     sources: &'static Sources,
     perf: ThreadPmu,
     desk: Desk,
+    express: Express,
+}
+
+/// The one reader that a scope can reach without looking it up.
+#[derive(Default)]
+struct Express {
+    id: Option<ReaderId>,
+    /// Set while the reader is ready, and not strained.
+    pair: Option<Pair>,
+    is_strained: bool,
+    /// Adds to the reader's own, wrapping, since a scope may begin one way and end the other.
+    users: usize,
 }
 
 impl Default for Counters {
@@ -52,6 +64,7 @@ impl Counters {
             sources,
             perf: ThreadPmu::new(&sources.pmu),
             desk: Desk::new(),
+            express: Express::default(),
         }
     }
 
@@ -122,7 +135,7 @@ impl Counters {
     pub fn acquire(&mut self, id: ReaderId) -> bool {
         let reader = &mut self.readers[id.index()];
         if reader.is_ready {
-            reader.users += 1;
+            reader.users = reader.users.wrapping_add(1);
         }
         reader.is_ready
     }
@@ -130,13 +143,15 @@ impl Counters {
     /// Acquires a reader whose lanes are all [`in_use`](Self::in_use), as they are counting now.
     #[inline(always)]
     pub fn join(&mut self, id: ReaderId) {
-        self.readers[id.index()].users += 1;
+        let users = &mut self.readers[id.index()].users;
+        *users = users.wrapping_add(1);
     }
 
     /// Whether an open scope has acquired the reader.
     #[inline(always)]
     pub fn is_acquired(&self, id: ReaderId) -> bool {
-        self.readers[id.index()].users > 0
+        let express = if self.express.id == Some(id) { self.express.users } else { 0 };
+        self.readers[id.index()].users.wrapping_add(express) != 0
     }
 
     /// Makes the reader count, beside those that are acquired. Others may stop, to make room.
@@ -156,14 +171,53 @@ impl Counters {
     #[inline(always)]
     pub fn release(&mut self, id: ReaderId) {
         let reader = &mut self.readers[id.index()];
-        reader.users -= 1;
+        reader.users = reader.users.wrapping_sub(1);
         if reader.is_strained {
             self.review_readers();
         }
     }
 
     fn acquired(&self) -> impl Iterator<Item = &Reader> {
-        self.readers.iter().filter(|reader| reader.users > 0)
+        let ids = (0..self.readers.len() as u32).map(ReaderId);
+        ids.filter(|&id| self.is_acquired(id)).map(|id| &self.readers[id.index()])
+    }
+
+    /// Makes this the express reader for good, if there is none and it is two plain counters that
+    /// are read from user space, and says whether it did.
+    pub fn make_express(&mut self, id: ReaderId) -> bool {
+        let qualifies = self.express.id.is_none() && self.readers[id.index()].pair.is_some();
+        if qualifies {
+            self.express.id = Some(id);
+            self.review_readers();
+        }
+        qualifies
+    }
+
+    /// Acquires and reads the express reader, or does neither. It calls nothing.
+    #[inline(always)]
+    pub fn acquire_express(&mut self) -> Option<[u64; PAIR_WORDS]> {
+        let reading = self.express.pair.as_ref()?.read()?;
+        self.express.users = self.express.users.wrapping_add(1);
+        Some(reading)
+    }
+
+    /// Reads and releases the express reader, or does neither. It calls nothing.
+    #[inline(always)]
+    pub fn release_express(&mut self) -> Option<[u64; PAIR_WORDS]> {
+        let reading = self.express.pair.as_ref()?.read()?;
+        self.express.users = self.express.users.wrapping_sub(1);
+        Some(reading)
+    }
+
+    /// Whether the express reader is ready, but must be acquired and read like any other.
+    #[inline(always)]
+    pub fn is_express_strained(&self) -> bool {
+        self.express.is_strained
+    }
+
+    /// Whether [`acquire_express`](Self::acquire_express) can be expected to succeed.
+    pub fn is_express_open(&self) -> bool {
+        self.express.pair.is_some()
     }
 
     /// The lanes of the readers that are acquired.
@@ -216,6 +270,7 @@ impl Counters {
             return Ok(());
         }
         self.readers.iter_mut().for_each(Reader::unbind);
+        self.express.pair = None;
         self.perf.regroup(lanes | in_use).inspect_err(|_| {
             if self.perf.regroup(in_use).is_err() {
                 self.perf.note_gap(in_use);
@@ -240,5 +295,8 @@ impl Counters {
             reader.is_ready = reader.papi_slots & !papi_slots == 0
                 && (!has_perf || self.perf.serves(reader.perf_lanes | in_use));
         }
+        let express = self.express.id.map(|id| &self.readers[id.index()]).filter(|it| it.is_ready);
+        self.express.pair = express.filter(|it| !it.is_strained).and_then(|it| it.pair);
+        self.express.is_strained = express.is_some() && self.express.pair.is_none();
     }
 }

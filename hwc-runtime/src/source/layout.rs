@@ -14,6 +14,9 @@ use super::lane::{LaneSet, MAX_LANES};
 /// The most words in a reading.
 pub const MAX_WORDS: usize = 2 * MAX_LANES + 2;
 
+/// The words in a reading of two hardware counters.
+pub const PAIR_WORDS: usize = 6;
+
 /// Added to a lane's lost time when it has missed an unknown amount. At 13 days of CPU time, it is
 /// longer than a scope, which therefore has a share of 0.
 pub(super) const GAP: u64 = 1 << 50;
@@ -68,10 +71,16 @@ impl Layout {
         self.words
     }
 
+    /// The word that differs between two readings if they were [`interrupted`](Self::interrupted).
+    #[inline(always)]
+    pub fn witness(&self) -> Option<usize> {
+        self.is_timed().then_some(self.count)
+    }
+
     /// Whether some lane did not count all the way between two readings, or a read failed.
     #[inline(always)]
     pub fn interrupted(&self, start: &[u64], end: &[u64]) -> bool {
-        self.is_timed() && start.get(self.count) != end.get(self.count)
+        self.witness().is_some_and(|word| start.get(word) != end.get(word))
     }
 
     /// The part of the time between two readings for which the `i`-th lane counted; 0 if unknown.

@@ -21,7 +21,7 @@ mod unavailable;
 pub use allocator::CountingAllocator;
 pub use counters::{Counters, ReaderId};
 pub use lane::{Lane, LaneSet};
-pub use layout::{Layout, MAX_WORDS};
+pub use layout::{Layout, MAX_WORDS, PAIR_WORDS};
 pub use os::{process_cpu_time, thread_cpu_time};
 pub use perf::SlowReads;
 pub use registry::{Description, Frozen};

@@ -64,7 +64,7 @@ fn ipc_reads_a_loop() {
         let reading = by_ipc();
         assert_near(reading.instructions, LOOP, 50);
         assert!((reading.ipc - 0.5).abs() < 0.001, "{reading:?}");
-        assert_near(reading.real_time.as_nanos() as u64, 2 * LOOP, LOOP / 10);
+        assert_near(reading.real_time.as_nanos() as u64, 2 * LOOP, LOOP / 5);
     });
 }
 

@@ -9,7 +9,8 @@ use hwc::{count_events, hwc_scope};
 use crate::guest::*;
 
 const POLLS: u64 = 10;
-const PER_POLL: u64 = 20;
+/// A poll also runs the futures' state machines, and the few steps that tell hwc how it ended.
+const PER_POLL: u64 = 60;
 
 async fn in_steps(step: u64) {
     let mut left = POLLS;
@@ -30,16 +31,6 @@ fn is_pending(task: std::pin::Pin<&mut impl Future>) -> bool {
     task.poll(&mut Context::from_waker(Waker::noop())).is_pending()
 }
 
-/// What a task of these steps runs, its own state machine included, by a plain scope around it.
-fn bare_count(step: u64) -> u64 {
-    hwc::reset();
-    let mut task = pin!(async { in_steps(step).await });
-    hwc_scope!("bare", PAPI_TOT_INS, { while is_pending(task.as_mut()) {} });
-    let count = Json::now().measured("bare", INSTRUCTIONS, "total");
-    assert_near(count, POLLS * step, POLLS * 60);
-    count
-}
-
 #[test]
 fn interleaved_tasks_each_get_their_own_count() {
     both_ways(|| {
@@ -53,7 +44,7 @@ fn interleaved_tasks_each_get_their_own_count() {
             assert_eq!(profile.category(name)["calls"], 1);
             assert_near(
                 profile.measured(name, INSTRUCTIONS, "total"),
-                bare_count(step),
+                POLLS * step,
                 POLLS * PER_POLL,
             );
         }
@@ -71,7 +62,7 @@ fn a_task_that_moves_between_threads_is_one_call() {
         assert_eq!(profile.category("small")["calls"], 1);
         assert_near(
             profile.measured("small", INSTRUCTIONS, "max"),
-            bare_count(10_000),
+            POLLS * 10_000,
             POLLS * PER_POLL,
         );
     });

@@ -37,6 +37,12 @@ impl Shape {
         self.layout.map_or(LaneSet::EMPTY, |layout| layout.lanes())
     }
 
+    /// The word of a reading that changes when some lane is off its counter.
+    #[inline]
+    pub fn witness(&self) -> Option<usize> {
+        self.layout.as_ref()?.witness()
+    }
+
     /// The layout, if some lane was off its counter between these readings.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn interruption(&self, start: &[u64], end: &[u64]) -> Option<&Layout> {

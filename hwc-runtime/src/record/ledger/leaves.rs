@@ -6,6 +6,7 @@ use super::stats::{FLOPS, Stats, Sums, Used, Work, add_work};
 use super::tally::BATCH;
 use super::{Ledger, Scratch};
 use crate::record::tag::{COUNTED, EXTRA, LEAVE, PLAIN_WORDS, RESUMED, SKIPPED, Serial, Tag, Tail};
+use crate::source::PAIR_WORDS;
 
 /// How the two records of each call in a run begin.
 #[derive(Clone, Copy)]
@@ -62,6 +63,11 @@ impl Ledger {
         }
         if run.stride() == 2 * PLAIN_WORDS {
             self.fold_shortest_run(cell, run, records)
+        } else if [enter, leave]
+            .iter()
+            .all(|&tag| tag == tag.shortest().with(COUNTED).longer(PAIR_WORDS))
+        {
+            self.fold_pair_run(cell, run, records)
         } else {
             self.fold_any_run(cell, run, records)
         }
@@ -71,6 +77,14 @@ impl Ledger {
     #[inline(never)]
     fn fold_shortest_run(&mut self, cell: usize, run: Run, records: &[u64]) -> usize {
         let (enter, leave) = (run.enter.shortest(), run.leave.shortest());
+        self.fold_run(cell, Run { enter, leave, flops_at: None }, records)
+    }
+
+    /// The same for two hardware counters.
+    #[inline(never)]
+    fn fold_pair_run(&mut self, cell: usize, run: Run, records: &[u64]) -> usize {
+        let [enter, leave] =
+            [run.enter, run.leave].map(|tag| tag.shortest().with(COUNTED).longer(PAIR_WORDS));
         self.fold_run(cell, Run { enter, leave, flops_at: None }, records)
     }
 
@@ -101,8 +115,9 @@ impl Ledger {
             Tail::Whole if !enter.has(RESUMED) => {
                 run.flops_at = self.cells.list[cell].declares[FLOPS].then_some(2);
                 let (shape, head) = (&self.shapes[enter.key().set().index()], enter.head());
+                let witness = shape.witness().filter(|&word| head + word < middle);
                 let is_whole = |call: &[u64]| {
-                    shape.interruption(&call[head..middle], &call[middle + 2..]).is_none()
+                    witness.is_none_or(|word| call.get(head + word) == call.get(middle + 2 + word))
                 };
                 run.within(records, |call| {
                     (!enter.has(EXTRA) || is_valid(work_at(call, 2)))
@@ -162,6 +177,10 @@ impl Ledger {
         let columns = &self.shapes[run.enter.key().set().index()].columns;
         for (index, column) in columns.iter().enumerate().filter(|_| run.enter.has(COUNTED)) {
             let (start, end) = (run.enter.head() + index, middle + 2 + index);
+            // Said once here, it saves a check for each call.
+            if start >= run.stride() || end >= run.stride() {
+                break;
+            }
             let counts =
                 calls.clone().map(|call| call[end].wrapping_sub(call[start]) as i64 - column.bias);
             let sums = &mut cell.stats.lanes(columns.len())[index].sums;

@@ -39,8 +39,26 @@ fn lower_edge(bucket: usize) -> f64 {
 /// Four at a time and with no care for NaN, so that it compiles to vector instructions.
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn extremes(values: &[f64]) -> (f64, f64) {
-    let lesser = |a: f64, b: f64| if a < b { a } else { b };
-    let greater = |a: f64, b: f64| if a > b { a } else { b };
+    // Each is the form that is one instruction there.
+    const IS_ARM: bool = cfg!(target_arch = "aarch64");
+    let lesser = |a: f64, b: f64| {
+        if IS_ARM {
+            a.min(b)
+        } else if a < b {
+            a
+        } else {
+            b
+        }
+    };
+    let greater = |a: f64, b: f64| {
+        if IS_ARM {
+            a.max(b)
+        } else if a > b {
+            a
+        } else {
+            b
+        }
+    };
     let (mut least, mut most) = ([f64::INFINITY; 4], [0.0; 4]);
     let (fours, rest) = values.as_chunks::<4>();
     for four in fours {
@@ -129,13 +147,20 @@ impl Buckets {
     fn count(&mut self, values: &[f64]) {
         let (mut min, max) = extremes(values);
         (self.min, self.max) = (self.min.min(min), self.max.max(max));
+        if max == 0.0 {
+            self.zeros += values.len() as u64;
+            return;
+        }
+        // Instruction counts tend to repeat.
+        if bucket_of(min) == bucket_of(max) {
+            self.cover(bucket_of(min), bucket_of(max));
+            self.counts[bucket_of(min) - self.first] += values.len() as u64;
+            return;
+        }
         if min == 0.0 {
             // Zero is a thousand powers of two from the nearest value, too far for `counts`.
             self.zeros += values.iter().filter(|&&value| value == 0.0).count() as u64;
             min = values.iter().copied().filter(|&value| value > 0.0).fold(max, f64::min);
-        }
-        if max == 0.0 {
-            return;
         }
         self.cover(bucket_of(min), bucket_of(max));
         let (first, counts) = (self.first, self.counts.as_mut_slice());

@@ -5,6 +5,7 @@
 use super::page::{Page, Timebase};
 use super::registers;
 use crate::heap::List;
+use crate::source::PAIR_WORDS;
 
 /// A reader whose lanes are all in one mapped group.
 pub struct Direct {
@@ -74,7 +75,7 @@ pub struct Pair {
 impl Pair {
     /// The whole reading, while the group is on the PMU.
     #[inline(always)]
-    pub fn read(&self) -> Option<[u64; 6]> {
+    pub fn read(&self) -> Option<[u64; PAIR_WORDS]> {
         registers::fence();
         let (first, times) = self.pages[0].count_and_times(self.timebase)?;
         let second = self.pages[1].count()?;
