@@ -35,46 +35,46 @@ impl Guard {
     #[inline(always)]
     pub(super) fn begin(tag: Tag, [flops, bytes]: Work) -> Self {
         if tag.has(COUNTED) {
-            Self::begin_counted(tag, flops, bytes, false)
+            Self::begin_counted::<false>(tag, flops, bytes)
         } else {
             Self::begin_as::<false>(tag, flops, bytes)
         }
     }
 
     #[inline(always)]
-    fn begin_counted(tag: Tag, flops: f64, bytes: f64, is_vetted: bool) -> Self {
+    fn begin_counted<const VETTED: bool>(tag: Tag, flops: f64, bytes: f64) -> Self {
         if tag.has(EXTRA) {
-            Self::begin_declared(tag, flops, bytes, is_vetted)
+            Self::begin_declared::<VETTED>(tag, flops, bytes)
         } else {
-            Self::begin_undeclared(tag, is_vetted)
+            Self::begin_undeclared::<VETTED>(tag)
         }
     }
 
     #[inline(never)]
-    fn begin_undeclared(tag: Tag, is_vetted: bool) -> Self {
-        Self::begin_express(tag.without(EXTRA), 0.0, 0.0, is_vetted)
+    fn begin_undeclared<const VETTED: bool>(tag: Tag) -> Self {
+        Self::begin_express::<VETTED>(tag.without(EXTRA), 0.0, 0.0)
     }
 
     #[inline(never)]
-    fn begin_declared(tag: Tag, flops: f64, bytes: f64, is_vetted: bool) -> Self {
-        Self::begin_express(tag.with(EXTRA), flops, bytes, is_vetted)
+    fn begin_declared<const VETTED: bool>(tag: Tag, flops: f64, bytes: f64) -> Self {
+        Self::begin_express::<VETTED>(tag.with(EXTRA), flops, bytes)
     }
 
     /// A scope of the express set begins here, prepared or not, so that it has the calibrated cost.
     /// The calls on the way here and back are tail calls, which add nothing after the reading.
     #[inline(always)]
-    fn begin_express(tag: Tag, flops: f64, bytes: f64, is_vetted: bool) -> Self {
+    fn begin_express<const VETTED: bool>(tag: Tag, flops: f64, bytes: f64) -> Self {
         let set = tag.key().set();
         let entry = thread::with(
             #[inline(always)]
             |local| {
-                let leave = local.enter_express(tag, [flops, bytes], is_vetted);
+                let leave = local.enter_express(tag, [flops, bytes], VETTED);
                 leave.ok_or_else(|| local.is_ordinary(set))
             },
         );
         match entry {
             Some(Ok(leave)) => Self::new(leave, set),
-            None | Some(Err(false)) if !is_vetted => Self::prepare_and_begin(tag, flops, bytes),
+            None | Some(Err(false)) if !VETTED => Self::prepare_and_begin(tag, flops, bytes),
             _ => Self::begin_as::<true>(tag, flops, bytes),
         }
     }
@@ -82,7 +82,7 @@ impl Guard {
     #[inline(never)]
     fn prepare_and_begin(tag: Tag, flops: f64, bytes: f64) -> Self {
         if prepare_express(tag) {
-            Self::begin_counted(tag, flops, bytes, true)
+            Self::begin_counted::<true>(tag, flops, bytes)
         } else {
             Self::begin_as::<true>(tag, flops, bytes)
         }

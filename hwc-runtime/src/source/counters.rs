@@ -24,13 +24,15 @@ impl ReaderId {
 /// A scope [`acquire`](Self::acquire)s a reader, [`read`](Self::read)s it at both ends, and
 /// [`release`](Self::release)s it. Whatever happens to the counters in between, the two readings
 /// can be subtracted.
+#[repr(C)]
 pub struct Counters {
+    /// First, so that it is within reach of the shortest loads.
+    express: Express,
     readers: List<Reader>,
     by_lanes: Map<LaneSet, ReaderId>,
     sources: &'static Sources,
     perf: ThreadPmu,
     desk: Desk,
-    express: Express,
 }
 
 /// The one reader that a scope can reach without looking it up.

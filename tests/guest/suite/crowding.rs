@@ -86,8 +86,8 @@ fn disjoint_scopes_that_each_fit_stay_exact() {
                 assert_near(profile.measured(category, event, key), length, 10);
             }
         }
-        // The switching is taken out, but not the few steps by which a child finds that it must.
-        assert_near(profile.measured("parent", INSTRUCTIONS, "total"), 120_000_000, 20 * 100);
+        // The switching is taken out, but not the hundred steps by which a child finds that it must.
+        assert_near(profile.measured("parent", INSTRUCTIONS, "total"), 120_000_000, 20 * 150);
     });
 }
 

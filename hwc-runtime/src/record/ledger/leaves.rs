@@ -176,13 +176,13 @@ impl Ledger {
 
         let columns = &self.shapes[run.enter.key().set().index()].columns;
         for (index, column) in columns.iter().enumerate().filter(|_| run.enter.has(COUNTED)) {
-            let (start, end) = (run.enter.head() + index, middle + 2 + index);
+            let (start, end, bias) = (run.enter.head() + index, middle + 2 + index, column.bias);
             // Said once here, it saves a check for each call.
             if start >= run.stride() || end >= run.stride() {
                 break;
             }
             let counts =
-                calls.clone().map(|call| call[end].wrapping_sub(call[start]) as i64 - column.bias);
+                calls.clone().map(|call| call[end].wrapping_sub(call[start]) as i64 - bias);
             let sums = &mut cell.stats.lanes(columns.len())[index].sums;
             self.flow.lanes[column.lane].claim(add_column(sums, counts, values));
             if cell.flops_column == Some(index as u8) && run.flops_at.is_none() {

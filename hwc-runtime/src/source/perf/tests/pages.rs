@@ -75,3 +75,24 @@ fn a_page_that_lacks_something_is_not_used() {
     assert_eq!(with(CAN_TELL_TIME), Some(SlowReads::Forbidden));
     assert_eq!(with(CAN_READ_REGISTER), Some(SlowReads::NoClock));
 }
+
+#[test]
+fn a_scope_may_begin_the_express_way_and_end_the_other() {
+    assert!(trap::set());
+    let mut machine = Machine::with_counters(4);
+    machine.has_pages = true;
+    let mut rig = Rig::new(plain_cpu(""), machine);
+    let (single, _) = rig.reader("cycles");
+    let (id, events) = rig.reader("cycles instructions");
+    assert_eq!([single, id, id].map(|id| rig.counters.make_express(id)), [false, true, false]);
+
+    let start = rig.counters.acquire_express().unwrap().to_vec();
+    assert_eq!(rig.counters.in_use().len(), 2);
+    rig.scope("r2 r3 r4 r5", 10 * MILLISECOND);
+    assert_eq!(rig.counters.release_express(), None, "its counters are taking turns");
+    assert_eq!(
+        rig.end(Scope { id, events, start })[0],
+        Value { count: 10 * MILLISECOND, share: 0.5 }
+    );
+    assert!(rig.counters.in_use().is_empty());
+}
