@@ -43,3 +43,10 @@ fn known_names_parse_in_any_case_and_spacing() {
 fn no_two_presets_are_described_alike() {
     assert_eq!(Preset::ALL.map(Preset::meaning).into_iter().collect::<HashSet<_>>().len(), 108);
 }
+
+#[test]
+fn without_the_counting_allocator_its_events_are_unavailable() {
+    for event in [hwc::Event::Allocations, hwc::Event::AllocatedBytes] {
+        assert_eq!(hwc_runtime::source::resolve(event), Err(hwc::Unavailable::NoAllocator));
+    }
+}

@@ -132,9 +132,3 @@ impl Meter for Allocations {
         Description::exact("CountingAllocator")
     }
 }
-
-#[test]
-fn without_the_allocator_its_events_are_unavailable() {
-    assert_eq!(super::resolve(Event::Allocations), Err(Unavailable::NoAllocator));
-    assert_eq!(super::resolve(Event::AllocatedBytes), Err(Unavailable::NoAllocator));
-}
