@@ -181,3 +181,14 @@ fn the_perf_backend_leaves_libpapi_out() {
         assert!(reason("outer", STEPS).contains("no event is named"));
     });
 }
+
+#[test]
+fn a_new_thread_can_be_the_first_to_name_an_event() {
+    isolated(|| {
+        define_events();
+        outer(1);
+        let late = || hwc_scope!("late", "sde:::TEST::shared", { step(9) });
+        std::thread::spawn(late).join().unwrap();
+        assert_eq!(counts("late", SHARED), [9.0; 2]);
+    });
+}

@@ -31,8 +31,8 @@ fn check(status: c_int) -> Result<c_int, Error> {
     if status < 0 { Err(Error(status)) } else { Ok(status) }
 }
 
-/// Initialises the library, which is harmless to repeat and needed again after a fork. Calls must
-/// not overlap.
+/// Initialises the library and registers the calling thread, which is harmless to repeat and needed
+/// again after a fork. Calls must not overlap.
 pub fn init() -> Result<(), Error> {
     unsafe extern "C" fn thread_id() -> c_ulong {
         // SAFETY: the call has no requirements.
@@ -41,7 +41,10 @@ pub fn init() -> Result<(), Error> {
     // SAFETY: the version is that of the header which the bindings come from.
     check(unsafe { ffi::PAPI_library_init(ffi::PAPI_VER_CURRENT) })?;
     // SAFETY: the library is initialised, and the function may be called from any thread.
-    check(unsafe { ffi::PAPI_thread_init(Some(thread_id)) }).map(drop)
+    check(unsafe { ffi::PAPI_thread_init(Some(thread_id)) })?;
+    // Most calls register a thread themselves, but PAPI 7.0 crashes looking up a name without this.
+    // SAFETY: threads are initialised.
+    check(unsafe { ffi::PAPI_register_thread() }).map(drop)
 }
 
 /// Frees what the library keeps for the calling thread, whose id may be used again.
