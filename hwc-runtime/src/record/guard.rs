@@ -178,13 +178,7 @@ pub struct SampledGuard(pub(super) Guard);
 impl Drop for SampledGuard {
     #[inline(always)]
     fn drop(&mut self) {
-        let tag = self.0.leave;
-        if tag.has(SKIPPED)
-            && thread::with(
-                #[inline(always)]
-                |local| local.log.append_unless_full([tag.0, 0]),
-            ) == Some(true)
-        {
+        if self.0.leave.has(SKIPPED) && end_plain(self.0.leave, 0) {
             self.0.leave = Tag(0);
         }
     }
@@ -196,16 +190,19 @@ fn leave(tag: Tag, set: SetId) {
     if tag.has(COUNTED) {
         return leave_counted(tag, set);
     }
-    let appended = thread::with(
-        #[inline(always)]
-        |local| {
-            let ticks = if tag.has(SKIPPED) { Some(0) } else { clock::without_a_call() };
-            ticks.is_some_and(|ticks| local.log.append_unless_full([tag.0, ticks]))
-        },
-    );
-    if appended == Some(false) {
+    let ticks = if tag.has(SKIPPED) { Some(0) } else { clock::without_a_call() };
+    if !ticks.is_some_and(|ticks| end_plain(tag, ticks)) {
         leave_slowly(tag);
     }
+}
+
+/// Ends a scope that reads no counters, unless the log is full, and says whether it did.
+#[inline(always)]
+fn end_plain(tag: Tag, ticks: u64) -> bool {
+    thread::with(
+        #[inline(always)]
+        |local| local.log.append_unless_full([tag.0, ticks]),
+    ) == Some(true)
 }
 
 #[cold]

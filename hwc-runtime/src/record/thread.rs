@@ -1,11 +1,10 @@
 //! Each thread's record, and the one way to reach it.
 //!
-//! While hwc works on a thread, the thread is marked. A scope that interrupts that work, from a
-//! signal handler or an allocator, finds the mark and is skipped.
+//! While hwc works on a thread, a marker stands in the record's place. A scope that interrupts
+//! that work, from a signal handler or an allocator, finds the marker and is skipped.
 #![allow(unsafe_code)]
 
 use std::cell::{Cell, UnsafeCell};
-use std::marker::PhantomData;
 use std::ptr::{self, NonNull};
 use std::sync::atomic::{Ordering::SeqCst, compiler_fence};
 
@@ -17,34 +16,15 @@ use super::{hooks, registry};
 use crate::heap::{self, Boxed, Heap};
 use crate::source::simulated;
 
-#[derive(Clone, Copy, PartialEq)]
-enum State {
-    /// The thread has no record.
-    New,
-    Ready,
-    /// It is appending to its log, and holds no lock.
-    Appending,
-    /// It may hold hwc's locks.
-    Locking,
-}
-
-/// The state is apart from the pointer, so that no address waits on a store to it.
-struct Current {
-    state: Cell<State>,
-    record: Cell<*const Thread>,
-    /// Where this thread's next log begins, so that a guard from before a fork matches no scope.
-    next_position: Cell<u64>,
-}
+/// The thread is appending to its log, and holds no lock.
+const APPENDING: usize = 1;
+/// The thread may hold hwc's locks.
+const LOCKING: usize = 2;
 
 thread_local! {
-    static CURRENT: Current = const {
-        Current { state: Cell::new(State::New), record: Cell::new(ptr::null()), next_position: Cell::new(1) }
-    };
-}
-
-#[inline(always)]
-fn state() -> State {
-    CURRENT.with(|current| current.state.get())
+    static CURRENT: Cell<*const Thread> = const { Cell::new(ptr::null()) };
+    /// Where this thread's next log begins, so that a guard from before a fork matches no scope.
+    static NEXT_POSITION: Cell<u64> = const { Cell::new(1) };
 }
 
 /// What one thread has recorded.
@@ -70,57 +50,40 @@ impl std::ops::Deref for Handle {
     }
 }
 
-/// The state that the thread had before it was marked; dropping this puts it back.
-pub struct Marked(State, PhantomData<*const ()>);
+/// What the thread's place held before a marker took it; dropping this puts it back.
+pub struct Marked(*const Thread);
 
 impl Marked {
     #[inline(always)]
-    fn new(was: State, mark: State) -> Self {
-        CURRENT.with(|current| current.state.set(mark));
+    fn new(was: *const Thread, marker: usize) -> Self {
+        CURRENT.with(|current| current.set(ptr::without_provenance(marker)));
         compiler_fence(SeqCst);
-        Self(was, PhantomData)
+        Self(was)
     }
 
     /// Marks the thread as holding locks, unless it may hold some already.
     pub fn locking() -> Option<Self> {
-        if state() == State::Locking {
-            return None;
-        }
-        let mut marked = Self::new(state(), State::Locking);
-        // A signal handler may have made the record since the state was read.
-        if marked.0 == State::New && !CURRENT.with(|current| current.record.get()).is_null() {
-            marked.0 = State::Ready;
-        }
-        Some(marked)
+        let current = CURRENT.get();
+        (current.addr() != LOCKING).then(|| Self::new(current, LOCKING))
     }
 
     /// The thread's own record, if it has one and this interrupts no use of it.
     #[inline(always)]
     pub fn local(&mut self) -> Option<Local<'_>> {
-        if self.0 != State::Ready {
+        if self.0.addr() <= LOCKING {
             return None;
         }
-        let record = CURRENT.with(|current| current.record.get());
-        // SAFETY: a ready thread's record lives until the thread ends. The mark keeps every other
-        // user on this thread away from the recorder and the writer until `self` is dropped, and
-        // other threads never touch them.
-        Some(unsafe { Local { log: (*record).log.writer(), own: &mut *(*record).recorder.get() } })
-    }
-
-    fn adopt(&mut self, record: *const Thread) {
-        CURRENT.with(|current| current.record.set(record));
-        self.0 = if record.is_null() { State::New } else { State::Ready };
+        // SAFETY: the record is this thread's, and lives until this thread ends. The marker keeps
+        // every other user on this thread away from the recorder and the writer until `self` is
+        // dropped, and other threads never touch them.
+        Some(unsafe { Local { log: (*self.0).log.writer(), own: &mut *(*self.0).recorder.get() } })
     }
 
     /// Gives up the record without freeing it, and returns it.
     pub fn abandon(&mut self) -> Option<Handle> {
         let position = self.local()?.log.position();
-        let record = CURRENT.with(|current| {
-            current.next_position.set(position);
-            current.record.get()
-        });
-        self.adopt(ptr::null());
-        NonNull::new(record.cast_mut()).map(Handle)
+        NEXT_POSITION.set(position);
+        NonNull::new(std::mem::take(&mut self.0).cast_mut()).map(Handle)
     }
 }
 
@@ -128,7 +91,7 @@ impl Drop for Marked {
     #[inline(always)]
     fn drop(&mut self) {
         compiler_fence(SeqCst);
-        CURRENT.with(|current| current.state.set(self.0));
+        CURRENT.with(|current| current.set(self.0));
     }
 }
 
@@ -136,10 +99,11 @@ impl Drop for Marked {
 /// no lock, and so must not allocate.
 #[inline(always)]
 pub fn with<R>(append: impl FnOnce(&mut Local<'_>) -> R) -> Option<R> {
-    if state() != State::Ready {
+    let current = CURRENT.get();
+    if current.addr() <= LOCKING {
         return None;
     }
-    let mut marked = Marked::new(State::Ready, State::Appending);
+    let mut marked = Marked::new(current, APPENDING);
     Some(append(&mut marked.local()?))
 }
 
@@ -158,26 +122,27 @@ pub fn with_locks<R>(work: impl FnOnce(&mut Local<'_>) -> R) -> Option<R> {
 
 /// Gives the thread a record if it has none, and says whether it can record now.
 pub fn start() -> bool {
-    if state() == State::New {
+    if CURRENT.get().is_null() {
         locking(|marked| {
-            if marked.0 == State::New {
-                marked.adopt(register());
+            // A signal handler may have come first.
+            if marked.0.is_null() {
+                marked.0 = register();
             }
         });
     }
-    state() == State::Ready
+    CURRENT.get().addr() > LOCKING
 }
 
 /// The words past a log's capacity, for the scopes that end or pause while it is full.
 pub const SLACK: usize = 4 * MAX_WORDS;
 /// The words that a log gains for hardware counters, whose records are four times as long.
-const GROWTH: usize = 1 << 11;
+const GROWTH: usize = 1 << 12;
 
 fn register() -> *const Thread {
     registry::begin();
     // Emptying the log takes two readings, which are dear under the simulator.
-    let capacity = if simulated::active() { 1 << 19 } else { 1 << 12 };
-    let position = CURRENT.with(|current| current.next_position.get());
+    let capacity = if simulated::active() { 1 << 19 } else { 1 << 11 };
+    let position = NEXT_POSITION.get();
     let thread = Boxed::into_raw(heap::boxed(Thread {
         log: Log::new(Ledger::new(), position, capacity, SLACK + GROWTH),
         cpu_clock: hooks::CpuClock::of_this_thread(),
@@ -195,8 +160,8 @@ fn register() -> *const Thread {
 pub unsafe fn finish(watched: *const Thread) {
     locking(|marked| {
         // Some systems have cleared all thread-locals by now.
-        if marked.0 == State::New {
-            marked.adopt(watched);
+        if marked.0.is_null() {
+            marked.0 = watched;
         }
         let Some(handle) = marked.abandon() else { return };
         registry::lock().retire(&handle);

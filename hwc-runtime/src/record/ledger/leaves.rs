@@ -29,6 +29,18 @@ impl Run {
     fn within(self, records: &[u64], fit: impl Fn(&[u64]) -> bool) -> &[u64] {
         let (middle, stride, mut leave) = (self.enter.words(), self.stride(), self.leave);
         let mut rest = records;
+        // Four at a time, for fewer branches, and then what is left of the run.
+        while let Some((four, after)) = rest.split_at_checked(4 * stride)
+            && stride == 2 * PLAIN_WORDS
+            && (0..4).all(|index| {
+                let call = &four[index * stride..][..stride];
+                call[0] == self.enter.0
+                    && call[middle] == leave.later(index * stride).0
+                    && fit(call)
+            })
+        {
+            (leave, rest) = (leave.later(4 * stride), after);
+        }
         while let Some((call, after)) = rest.split_at_checked(stride)
             && call.first() == Some(&self.enter.0)
             && call.get(middle) == Some(&leave.0)

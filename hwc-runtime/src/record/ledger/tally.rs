@@ -7,7 +7,9 @@
 use crate::heap::{self, Boxed, List};
 
 /// How many values wait before they are counted. Few calls never need buckets at all.
-pub const BATCH: usize = 64;
+const WAITING: usize = 64;
+/// How many values are best counted at once.
+pub const BATCH: usize = 128;
 /// All but seven bits of the mantissa.
 const DROPPED_BITS: u32 = 45;
 
@@ -86,7 +88,7 @@ impl Tally {
 
     #[inline(never)]
     fn make_room(&mut self) {
-        if self.waiting.len() < BATCH {
+        if self.waiting.len() < WAITING {
             self.waiting.reserve(1);
         } else {
             Buckets::of(&mut self.buckets).count(&self.waiting);
@@ -95,7 +97,7 @@ impl Tally {
     }
 
     pub fn add_all(&mut self, values: &[f64]) {
-        if values.len() < BATCH / 4 {
+        if values.len() < WAITING / 4 {
             values.iter().for_each(|&value| self.add(value));
         } else {
             Buckets::of(&mut self.buckets).count(values);
@@ -164,11 +166,14 @@ impl Buckets {
         }
         self.cover(bucket_of(min), bucket_of(max));
         let (first, counts) = (self.first, self.counts.as_mut_slice());
-        for &value in values {
+        let mut count = |&value: &f64| {
             if let Some(count) = counts.get_mut(bucket_of(value).wrapping_sub(first)) {
                 *count += 1;
             }
-        }
+        };
+        let (fours, rest) = values.as_chunks::<4>();
+        fours.iter().for_each(|four| four.iter().for_each(&mut count));
+        rest.iter().for_each(count);
     }
 
     /// Makes `counts` reach from bucket `low` to bucket `high`.
