@@ -95,6 +95,13 @@ pub fn boxed<T>(value: T) -> Boxed<T> {
     Boxed::new_in(value, Heap)
 }
 
+/// An array of default values, made with no copy on the stack.
+pub fn array<T: Default, const N: usize>() -> Boxed<[T; N]> {
+    let items = collect((0..N).map(|_| T::default())).into_boxed_slice();
+    // SAFETY: the slice has `N` items, so it is laid out as the array is.
+    unsafe { Boxed::from_raw_in(Boxed::into_raw(items).cast(), Heap) }
+}
+
 /// A copy that lives as long as the process.
 pub fn leak_slice<T: Copy>(items: &[T]) -> &'static [T] {
     collect(items.iter().copied()).leak()

@@ -138,16 +138,21 @@ pub const SLACK: usize = 4 * MAX_WORDS;
 /// The words that a log gains for hardware counters, whose records are four times as long.
 const GROWTH: usize = 1 << 12;
 
-fn register() -> *const Thread {
-    registry::begin();
+/// In a frame of its own, since unoptimised code keeps several copies of it on the stack.
+fn new_record(ledger: Ledger) -> Boxed<Thread> {
     // Emptying the log takes two readings, which are dear under the simulator.
     let capacity = if simulated::active() { 1 << 19 } else { 1 << 11 };
     let position = NEXT_POSITION.get();
-    let thread = Boxed::into_raw(heap::boxed(Thread {
-        log: Log::new(Ledger::new(), position, capacity, SLACK + GROWTH),
+    heap::boxed(Thread {
+        log: Log::new(ledger, position, capacity, SLACK + GROWTH),
         cpu_clock: hooks::CpuClock::of_this_thread(),
         recorder: UnsafeCell::new(Recorder::new(position)),
-    }));
+    })
+}
+
+fn register() -> *const Thread {
+    registry::begin();
+    let thread = Boxed::into_raw(new_record(Ledger::new()));
     registry::lock().threads.extend(NonNull::new(thread).map(Handle));
     hooks::watch_thread(thread.cast());
     thread

@@ -176,7 +176,7 @@ impl Ledger {
     fn measure_batch(&mut self, cell: usize, run: Run, batch: &[u64]) -> i64 {
         let cell = &mut self.cells.list[cell];
         let (middle, calls) = (run.enter.words(), batch.chunks_exact(run.stride()));
-        let Scratch { ticks, values, .. } = &mut *self.scratch;
+        let Scratch { ticks, values, .. } = &mut self.scratch;
         let (ticks, values) = (&mut ticks[..calls.len()], &mut values[..calls.len()]);
 
         let time = add_column(

@@ -29,7 +29,7 @@ use self::stats::LaneUse;
 use super::catalog::{Role, SetId};
 use super::log::Consumer;
 use super::tag::{COUNTED, EXTRA, LEAVE, Serial, Tag};
-use crate::heap::{self, List, Map};
+use crate::heap::{self, Boxed, List, Map};
 use crate::source::{LaneSet, Layout, Unavailable};
 
 /// The most scopes that one thread can have open. Deeper calls are counted but not measured.
@@ -47,7 +47,7 @@ pub struct Ledger {
     meters: Map<u64, Sum>,
     /// What the scope being closed used of each of its lanes.
     lanes: List<LaneUse>,
-    scratch: heap::Boxed<Scratch>,
+    scratch: Scratch,
     /// Lanes that this thread could not count, and why.
     pub refusals: List<(LaneSet, Unavailable)>,
     /// Whether [`MAX_OPEN`] was reached.
@@ -56,9 +56,9 @@ pub struct Ledger {
 
 /// Room for the ways of summing that need no frames.
 struct Scratch {
-    ticks: [f64; tally::BATCH],
-    values: [f64; tally::BATCH],
-    nest: [plain::Entered; plain::DEPTH],
+    ticks: Boxed<[f64; tally::BATCH]>,
+    values: Boxed<[f64; tally::BATCH]>,
+    nest: Boxed<[plain::Entered; plain::DEPTH]>,
 }
 
 impl Ledger {
@@ -71,11 +71,7 @@ impl Ledger {
             polls: heap::map(),
             meters: heap::map(),
             lanes: heap::list(),
-            scratch: heap::boxed(Scratch {
-                ticks: [0.0; tally::BATCH],
-                values: [0.0; tally::BATCH],
-                nest: Default::default(),
-            }),
+            scratch: Scratch { ticks: heap::array(), values: heap::array(), nest: heap::array() },
             refusals: heap::list(),
             too_deep: false,
         }

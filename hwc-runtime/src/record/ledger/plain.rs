@@ -37,7 +37,7 @@ impl Ledger {
             Walk { done: 0, depth: 0, claimed: self.flow.time.claimed, guess: cell, last: None };
         // Each round ends at a scope that was not foreseen, or not yet found fit in this replay.
         while self.admit(&mut walk, records, position) {
-            let (cells, nest) = (self.cells.list.as_mut_slice(), &mut self.scratch.nest);
+            let (cells, nest) = (self.cells.list.as_mut_slice(), &mut *self.scratch.nest);
             walk.advance(cells, nest, records, first_leave, position);
         }
 

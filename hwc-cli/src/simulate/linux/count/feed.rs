@@ -62,7 +62,11 @@ mod tests {
         let mut feed = Feed::new(path.clone());
         let mut drain = || {
             let mut dumps = Vec::new();
-            feed.drain(|text| io::Result::Ok(dumps.push(text[0]))).unwrap();
+            feed.drain(|text| {
+                dumps.push(text[0]);
+                io::Result::Ok(())
+            })
+            .unwrap();
             assert!(!path.exists());
             dumps
         };
