@@ -46,6 +46,7 @@ pub fn calibrate(set: SetId) -> bool {
 
     let site = Site::probe(probe(set));
     learn(Calibration::Bias(set), lanes, least(0, || drop(site.enter())), None);
+    learn(Calibration::PollBias(set), lanes, least(0, || poll_once(&site)), None);
 
     let meter = Site::probe(probe(meter));
     let nothing = around(&meter, 0, || ());
@@ -63,11 +64,7 @@ fn learn_basic_costs(meter: &Site, cost: impl Fn(Calibration, Counts)) {
     let plain = probe(SetId::NONE);
     let site = Site::probe(plain);
     cost(Calibration::Scope(SetId::NONE), around(meter, 0, || drop(site.enter())));
-    let poll = || {
-        let task = site.task(None, 0.0, 0.0).measure(ready(()));
-        _ = black_box(pin!(task).poll(&mut Context::from_waker(Waker::noop())));
-    };
-    cost(Calibration::Extra(Extra::Poll), around(meter, 0, poll));
+    cost(Calibration::Extra(Extra::Poll), around(meter, 0, || poll_once(&site)));
     cost(Calibration::Extra(Extra::Pause), around(meter, 0, || own_work(|| ())));
 
     let site = Site::probe(plain.with(EXTRA).longer(2));
@@ -86,6 +83,12 @@ fn learn_basic_costs(meter: &Site, cost: impl Fn(Calibration, Counts)) {
         false => around(meter, 1, || drop(site.enter_sampled())),
     };
     cost(Calibration::Extra(Extra::Skipped), skipped);
+}
+
+#[inline(always)]
+fn poll_once(site: &Site) {
+    let task = site.task(None, 0.0, 0.0).measure(ready(()));
+    _ = black_box(pin!(task).poll(&mut Context::from_waker(Waker::noop())));
 }
 
 /// Under the simulator every scope that counts is sampled, so the probes are too.

@@ -9,8 +9,8 @@ use hwc::{count_events, hwc_scope};
 use crate::guest::*;
 
 const POLLS: u64 = 10;
-/// A poll also runs the futures' state machines, and the few steps that tell hwc how it ended.
-const PER_POLL: u64 = 60;
+/// A poll also runs the futures' state machines.
+const PER_POLL: u64 = 40;
 
 async fn in_steps(step: u64) {
     let mut left = POLLS;

@@ -71,8 +71,11 @@ impl Ledger {
         for (index, (column, lane)) in shape.columns.iter().zip(&start.marks).enumerate() {
             let account = &self.flow.lanes[column.lane];
             let share = interruption.map_or(1.0, |layout| layout.share(&start.words, words, index));
-            let bias =
-                if cell.role == Role::OwnWork { 0 } else { (column.bias as f64 * share) as i64 };
+            let bias = if cell.role == Role::OwnWork {
+                0
+            } else {
+                (column.bias(frame.flags.into()) as f64 * share) as i64
+            };
             let reading = words[index].wrapping_sub(bias as u64);
             let used = account.since(lane.mark, reading, frame.has(DETACHED));
             self.lanes.push(LaneUse {

@@ -18,7 +18,17 @@ pub struct Shape {
 pub struct Column {
     pub lane: usize,
     /// What an empty scope reads.
-    pub bias: i64,
+    bias: i64,
+    /// What an empty poll reads besides.
+    poll_bias: i64,
+}
+
+impl Column {
+    /// What an empty scope with these flags reads.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn bias(&self, flags: u64) -> i64 {
+        self.bias + if flags & POLL == 0 { 0 } else { self.poll_bias }
+    }
 }
 
 impl Default for Shape {
@@ -29,7 +39,8 @@ impl Default for Shape {
 
 impl Shape {
     pub fn new(layout: Layout) -> Self {
-        let columns = layout.lanes().iter().map(|lane| Column { lane: lane.index(), bias: 0 });
+        let columns =
+            layout.lanes().iter().map(|lane| Column { lane: lane.index(), bias: 0, poll_bias: 0 });
         Self { layout: Some(layout), columns: heap::collect(columns) }
     }
 
@@ -70,6 +81,8 @@ pub enum Extra {
 pub enum Calibration {
     /// What an empty scope of this set reads.
     Bias(SetId),
+    /// What an empty poll reads besides.
+    PollBias(SetId),
     /// What it adds to a scope around it.
     Scope(SetId),
     Extra(Extra),
@@ -112,10 +125,11 @@ impl Ledger {
                 costs.scopes.resize(costs.scopes.len().max(set.index() + 1), 0);
                 costs.scopes[set.index()] += left_over;
             }
-            Calibration::Bias(set) => {
+            Calibration::Bias(set) | Calibration::PollBias(set) => {
                 let columns = self.shapes[set.index()].columns.iter_mut();
                 columns.filter(|column| column.lane == lane.index()).for_each(|column| {
-                    column.bias += left_over;
+                    let is_poll = matches!(figure, Calibration::PollBias(_));
+                    *(if is_poll { &mut column.poll_bias } else { &mut column.bias }) += left_over;
                 });
             }
         }

@@ -188,7 +188,8 @@ impl Ledger {
 
         let columns = &self.shapes[run.enter.key().set().index()].columns;
         for (index, column) in columns.iter().enumerate().filter(|_| run.enter.has(COUNTED)) {
-            let (start, end, bias) = (run.enter.head() + index, middle + 2 + index, column.bias);
+            let (start, end, bias) =
+                (run.enter.head() + index, middle + 2 + index, column.bias(run.enter.flags()));
             // Said once here, it saves a check for each call.
             if start >= run.stride() || end >= run.stride() {
                 break;
