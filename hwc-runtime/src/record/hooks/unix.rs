@@ -39,10 +39,13 @@ pub fn watch_thread(record: *mut c_void) {
     }
 }
 
-/// Keeps a shared library that holds hwc from being unloaded from under its handlers.
+/// Keeps a shared library that holds hwc from being unloaded from under its handlers, by
+/// opening it once more and never closing that.
 #[cfg(all(any(target_os = "linux", target_os = "freebsd", target_os = "netbsd"), not(miri)))]
 fn stay_loaded() {
     use std::ffi::{c_char, c_int};
+
+    const PT_LOAD: u32 = 1;
 
     unsafe extern "C" fn find_us(
         object: *mut libc::dl_phdr_info,
@@ -56,7 +59,7 @@ fn stay_loaded() {
         let offset = (&raw const KEY).addr().wrapping_sub(object.dlpi_addr as usize);
         let is_ours = headers.iter().any(|header| {
             let start = header.p_vaddr as usize;
-            header.p_type == libc::PT_LOAD && offset.wrapping_sub(start) < header.p_memsz as usize
+            header.p_type == PT_LOAD && offset.wrapping_sub(start) < header.p_memsz as usize
         });
         if is_ours {
             // SAFETY: `name` is the pointer that `stay_loaded` passed.
@@ -71,7 +74,7 @@ fn stay_loaded() {
     unsafe {
         libc::dl_iterate_phdr(Some(find_us), (&raw mut name).cast());
         if !name.is_null() && *name != 0 {
-            libc::dlopen(name, libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE);
+            libc::dlopen(name, libc::RTLD_LAZY | libc::RTLD_NOLOAD);
         }
     }
 }
