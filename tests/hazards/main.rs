@@ -68,14 +68,18 @@ fn handle(signal: i32, handler: extern "C" fn(i32)) {
 fn under_signals(work: impl FnOnce()) {
     // SAFETY: it takes nothing.
     let (target, done) = (unsafe { libc::pthread_self() } as usize, AtomicBool::new(false));
+    let ready = std::sync::Barrier::new(2);
     std::thread::scope(|threads| {
         threads.spawn(|| {
+            ready.wait();
             while !done.load(SeqCst) {
                 // SAFETY: the target outlives this thread.
                 unsafe { libc::pthread_kill(target as libc::pthread_t, libc::SIGUSR1) };
                 std::thread::sleep(std::time::Duration::from_micros(20));
             }
         });
+        // No signal may come while starting the thread is still in `malloc`.
+        ready.wait();
         work();
         done.store(true, SeqCst);
     });
