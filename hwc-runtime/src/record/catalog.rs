@@ -8,7 +8,8 @@ use crate::event::Event;
 use crate::heap::{self, List, Map};
 use crate::lock::{Guard, Lock};
 use crate::profile::{MAX_DEPTH, OTHER};
-use crate::source::{Lane, LaneSet};
+use crate::source::way::Way;
+use crate::source::{self, Lane, LaneSet, ReaderId};
 
 /// The most categories.
 pub const MAX_CATEGORIES: usize = 65_536;
@@ -41,8 +42,6 @@ ids! {
     PointId;
     /// A node of the call tree.
     PathId;
-    /// A set of lanes.
-    SetId;
 }
 
 impl CategoryId {
@@ -57,9 +56,37 @@ impl PathId {
     pub const OTHER: Self = Self(1);
 }
 
+/// A set of lanes: its number, and above that a bit for the way to read it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct SetId(pub u32);
+
 impl SetId {
     /// No lanes: time alone.
     pub const NONE: Self = Self(0);
+    const INDEX_BITS: u32 = 20;
+
+    #[inline(always)]
+    pub const fn index(self) -> usize {
+        self.reader().0 as usize
+    }
+
+    /// Every thread's reader of a set has the set's number.
+    #[inline(always)]
+    pub const fn reader(self) -> ReaderId {
+        ReaderId(self.0 & ((1 << Self::INDEX_BITS) - 1))
+    }
+
+    /// The indirect way has none.
+    #[inline(always)]
+    const fn bit_of(way: Way) -> u32 {
+        (1 << way >> 1) << Self::INDEX_BITS
+    }
+
+    /// Whether this way is the one to try first.
+    #[inline(always)]
+    pub const fn is_read(self, way: Way) -> bool {
+        self.0 & Self::bit_of(way) != 0
+    }
 }
 
 impl PointId {
@@ -329,7 +356,7 @@ impl Catalog {
     }
 
     pub fn set(&mut self, lanes: LaneSet) -> SetId {
-        SetId(self.sets.add(lanes))
+        SetId(self.sets.add(lanes) | SetId::bit_of(source::way_to_read(lanes)))
     }
 
     pub fn lanes(&self, set: SetId) -> LaneSet {

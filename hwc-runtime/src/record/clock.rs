@@ -64,12 +64,6 @@ pub fn without_a_call() -> Option<u64> {
     if CPU_COUNTER.load(Relaxed) { Some(cpu::ticks()) } else { None }
 }
 
-/// The same, for a caller that has seen [`without_a_call`] succeed.
-#[inline(always)]
-pub fn cpu_ticks() -> u64 {
-    cpu::ticks()
-}
-
 #[cold]
 fn monotonic() -> u64 {
     ORIGIN.get().map_or(0, |origin| origin.instant.elapsed().as_nanos() as u64)

@@ -1,4 +1,8 @@
 //! Beginning and ending a scope on the current thread.
+//!
+//! Each end first tries the way that calls nothing, and so saves no registers. It goes on to slower
+//! ways by tail calls, which add nothing after a reading: a scope that had to be prepared has the
+//! calibrated cost too.
 
 use std::marker::PhantomData;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -6,8 +10,10 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use super::catalog::SetId;
 use super::ledger::stats::Work;
 use super::pause::own_work;
+use super::recorder::Local;
 use super::tag::{COUNTED, EXTRA, SKIPPED, Serial, Tag, Tail};
 use super::{calibrate, clock, thread};
+use crate::source::way::{DIRECT, INDIRECT, Way};
 
 /// How many scopes interrupted hwc's own work, and were not recorded.
 pub static INTERRUPTIONS: AtomicU64 = AtomicU64::new(0);
@@ -16,97 +22,136 @@ pub static INTERRUPTIONS: AtomicU64 = AtomicU64::new(0);
 #[derive(Debug)]
 #[must_use = "the scope ends when this is dropped"]
 pub struct Guard {
-    /// The record that ends the scope, or 0 if there is none to end.
-    leave: Tag,
-    set: SetId,
+    /// Its `leave` and `set`. As one value and not two, it can be returned by a tail call.
+    parts: u128,
     thread: PhantomData<*const ()>,
+}
+
+/// How often a scope has tried to begin. After a try, its cost has been found.
+type Tries = u8;
+/// A signal handler's scopes can undo a preparation, but hardly three times over.
+const MOST_TRIES: Tries = 4;
+
+/// The extra words of a record, or `()` if it has none. Either is passed in registers.
+trait Extra: Copy {
+    fn words(self) -> [u64; 2];
+    /// Gives the tag the flag that it has already, so that the compiler knows.
+    fn mark(tag: Tag) -> Tag;
+}
+
+impl Extra for () {
+    #[inline(always)]
+    fn words(self) -> [u64; 2] {
+        [0; 2]
+    }
+
+    #[inline(always)]
+    fn mark(tag: Tag) -> Tag {
+        tag.without(EXTRA)
+    }
+}
+
+impl Extra for (u64, u64) {
+    #[inline(always)]
+    fn words(self) -> [u64; 2] {
+        self.into()
+    }
+
+    #[inline(always)]
+    fn mark(tag: Tag) -> Tag {
+        tag.with(EXTRA)
+    }
+}
+
+/// Calls a function with the way to read `set` as its first generic argument.
+macro_rules! the_way_of {
+    ($set:expr, $($function:ident)::+, $arguments:tt) => {
+        match $set {
+            set if set.is_read(2) => $($function)::+::<2, _> $arguments,
+            set if set.is_read(3) => $($function)::+::<3, _> $arguments,
+            set if set.is_read(1) => $($function)::+::<1, _> $arguments,
+            set if set.is_read(DIRECT) => $($function)::+::<DIRECT, _> $arguments,
+            _ => $($function)::+::<INDIRECT, _> $arguments,
+        }
+    };
 }
 
 impl Guard {
     /// A guard of no scope.
-    pub(super) const IDLE: Self = Self::new(Tag(0), SetId::NONE);
+    pub(super) const IDLE: Self = Self::timed(Tag(0));
+
+    /// The guard of a scope that reads no counters.
+    #[inline(always)]
+    pub(super) const fn timed(leave: Tag) -> Self {
+        Self::new(leave, SetId::NONE)
+    }
 
     #[inline(always)]
-    pub(super) const fn new(leave: Tag, set: SetId) -> Self {
-        Self { leave, set, thread: PhantomData }
+    const fn new(leave: Tag, set: SetId) -> Self {
+        Self { parts: (set.0 as u128) << u64::BITS | leave.0 as u128, thread: PhantomData }
+    }
+
+    /// The record that ends the scope, if there is one to end.
+    #[inline(always)]
+    fn leave(&self) -> Option<Tag> {
+        Some(Tag(self.parts as u64)).filter(|leave| leave.0 != 0)
+    }
+
+    #[inline(always)]
+    fn set(&self) -> SetId {
+        SetId((self.parts >> u64::BITS) as u32)
     }
 
     /// Begins a scope that is not sampled, or that sampling has decided on.
     #[inline(always)]
     pub(super) fn begin(tag: Tag, [flops, bytes]: Work) -> Self {
-        if tag.has(COUNTED) {
-            Self::begin_counted::<false>(tag, flops, bytes)
-        } else {
-            Self::begin_as::<false>(tag, flops, bytes)
-        }
+        Self::try_begin(tag, flops, bytes, 0)
     }
 
     #[inline(always)]
-    fn begin_counted<const VETTED: bool>(tag: Tag, flops: f64, bytes: f64) -> Self {
-        if tag.has(EXTRA) {
-            Self::begin_declared::<VETTED>(tag, flops, bytes)
-        } else {
-            Self::begin_undeclared::<VETTED>(tag)
+    fn try_begin(tag: Tag, flops: f64, bytes: f64, tries: Tries) -> Self {
+        match (tag.has(COUNTED), tag.has(EXTRA)) {
+            (false, _) => Self::begin_timed(tag, flops, bytes, tries),
+            (true, false) => Self::begin_counted(tag, (), tries),
+            (true, true) => Self::begin_counted(tag, (flops.to_bits(), bytes.to_bits()), tries),
         }
     }
 
     #[inline(never)]
-    fn begin_undeclared<const VETTED: bool>(tag: Tag) -> Self {
-        Self::begin_express::<VETTED>(tag.without(EXTRA), 0.0, 0.0)
-    }
-
-    #[inline(never)]
-    fn begin_declared<const VETTED: bool>(tag: Tag, flops: f64, bytes: f64) -> Self {
-        Self::begin_express::<VETTED>(tag.with(EXTRA), flops, bytes)
-    }
-
-    /// A scope of the express set begins here, prepared or not, so that it has the calibrated cost.
-    /// The calls on the way here and back are tail calls, which add nothing after the reading.
-    #[inline(always)]
-    fn begin_express<const VETTED: bool>(tag: Tag, flops: f64, bytes: f64) -> Self {
-        let set = tag.key().set();
-        let entry = thread::with(
+    fn begin_timed(tag: Tag, flops: f64, bytes: f64, tries: Tries) -> Self {
+        let leave = thread::with(
             #[inline(always)]
-            |local| {
-                let leave = local.enter_express(tag, [flops, bytes], VETTED);
-                leave.ok_or_else(|| local.is_ordinary(set))
-            },
+            |local| (!local.log.is_full()).then(|| local.enter_timed(tag, [flops, bytes])),
         );
-        match entry {
-            Some(Ok(leave)) => Self::new(leave, set),
-            None | Some(Err(false)) if !VETTED => Self::prepare_and_begin(tag, flops, bytes),
-            _ => Self::begin_as::<true>(tag, flops, bytes),
-        }
+        leave.flatten().map_or_else(|| Self::retry(tag, flops, bytes, tries), Self::timed)
+    }
+
+    #[inline(always)]
+    fn begin_counted<E: Extra>(tag: Tag, work: E, tries: Tries) -> Self {
+        the_way_of!(tag.key().set(), Self::begin_by, (tag, work, tries))
     }
 
     #[inline(never)]
-    fn prepare_and_begin(tag: Tag, flops: f64, bytes: f64) -> Self {
-        if prepare_express(tag) {
-            Self::begin_counted::<true>(tag, flops, bytes)
+    fn begin_by<const WAY: Way, E: Extra>(tag: Tag, work: E, tries: Tries) -> Self {
+        let leave = thread::with(
+            #[inline(always)]
+            |local| local.enter_counted::<WAY>(E::mark(tag), work.words(), tries > 0),
+        );
+        let [flops, bytes] = work.words().map(f64::from_bits);
+        match leave.flatten() {
+            Some(leave) => Self::new(leave, tag.key().set()),
+            None if WAY == INDIRECT => Self::retry(tag, flops, bytes, tries),
+            None => Self::begin_by::<INDIRECT, E>(tag, work, tries),
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn retry(tag: Tag, flops: f64, bytes: f64, tries: Tries) -> Self {
+        if (tries == 0 && needs_no_calibration(tag)) || (tries < MOST_TRIES && make_ready(tag)) {
+            Self::try_begin(tag, flops, bytes, tries + 1)
         } else {
-            Self::begin_as::<true>(tag, flops, bytes)
-        }
-    }
-
-    /// The retry is the same code as the first try, so that it has the calibrated cost.
-    #[inline(never)]
-    fn begin_as<const COUNTS: bool>(tag: Tag, flops: f64, bytes: f64) -> Self {
-        let mut preparations = 0;
-        loop {
-            let leave = thread::with(
-                #[inline(always)]
-                |local| match COUNTS {
-                    _ if local.log.is_full() => None,
-                    true => local.acquire_and_enter(tag, [flops, bytes]),
-                    false => Some(local.enter_timed(tag, [flops, bytes])),
-                },
-            );
-            match leave {
-                Some(Some(leave)) => return Self::new(leave, tag.key().set()),
-                // A signal handler's scopes can undo the preparation, but hardly three times over.
-                _ if preparations < 3 && prepare(tag) => preparations += 1,
-                _ => return Self::interrupted(),
-            }
+            Self::interrupted()
         }
     }
 
@@ -120,19 +165,20 @@ impl Guard {
     /// Which entry it would end, if any.
     #[inline(always)]
     pub(super) fn serial(&self) -> Option<Serial> {
-        (self.leave.0 != 0).then(|| self.leave.serial())
+        self.leave().map(Tag::serial)
     }
 
     /// Ends the scope now, as a piece of something longer.
     #[inline(always)]
     pub(super) fn end_with(&mut self, tail: Tail) {
-        if self.leave.0 != 0 {
+        if let Some(leave) = self.leave() {
             let (flags, [first, second]) = tail.encode();
-            let tag = std::mem::replace(&mut self.leave, Tag(0)).with(flags).longer(2);
+            let (tag, set) = (leave.with(flags).longer(2), self.set());
+            self.parts = 0;
             if tag.has(COUNTED) {
-                leave_counted_with(tag, self.set, first, second);
+                leave_counted(tag, set, (first, second));
             } else {
-                leave_with(tag, self.set, first, second);
+                leave_timed_with(tag, first, second);
             }
         }
     }
@@ -141,17 +187,27 @@ impl Guard {
 impl Drop for Guard {
     #[inline(always)]
     fn drop(&mut self) {
-        if self.leave.0 != 0 {
-            leave(self.leave, self.set);
+        if let Some(tag) = self.leave() {
+            leave(tag, self.set());
         }
     }
 }
 
-/// Does what keeps a scope from beginning, and says whether the thread can record.
-#[cold]
-fn prepare(tag: Tag) -> bool {
+/// Whether the lanes in which the cost of this scope is unknown are all out of use.
+#[inline(never)]
+fn needs_no_calibration(tag: Tag) -> bool {
     let set = tag.key().set();
-    let make_ready = || {
+    let is_known = |local: &mut Local<'_>| {
+        local.own.reader(set).is_some() && local.own.uncalibrated(set).is_none()
+    };
+    thread::with(is_known) == Some(true)
+}
+
+/// Does what keeps a scope from beginning, and says whether the thread can record.
+#[inline(never)]
+fn make_ready(tag: Tag) -> bool {
+    let set = tag.key().set();
+    let work = || {
         if tag.has(COUNTED) {
             thread::with_locks(|local| local.activate(set));
             if calibrate::calibrate(set) {
@@ -159,15 +215,7 @@ fn prepare(tag: Tag) -> bool {
             }
         }
     };
-    thread::start().then(|| own_work(make_ready)).is_some()
-}
-
-/// Prepares for a scope that may turn out to be of the express set, and says whether it is.
-#[cold]
-#[inline(never)]
-fn prepare_express(tag: Tag) -> bool {
-    let may_go = || thread::with(|local| local.may_go_express(tag.key().set())) == Some(true);
-    may_go() || (prepare(tag) && may_go())
+    thread::start().then(|| own_work(work)).is_some()
 }
 
 /// The guard of a sampled scope, whose skipped calls end without a call into hwc.
@@ -178,25 +226,24 @@ pub struct SampledGuard(pub(super) Guard);
 impl Drop for SampledGuard {
     #[inline(always)]
     fn drop(&mut self) {
-        if self.0.leave.has(SKIPPED) && end_plain(self.0.leave, 0) {
-            self.0.leave = Tag(0);
+        if self.0.leave().is_some_and(|leave| leave.has(SKIPPED) && end_plain(leave, 0)) {
+            self.0.parts = 0;
         }
     }
 }
 
-/// The commonest end calls nothing.
 #[inline(never)]
 fn leave(tag: Tag, set: SetId) {
     if tag.has(COUNTED) {
-        return leave_counted(tag, set);
+        return leave_counted(tag, set, ());
     }
     let ticks = if tag.has(SKIPPED) { Some(0) } else { clock::without_a_call() };
     if !ticks.is_some_and(|ticks| end_plain(tag, ticks)) {
-        leave_slowly(tag);
+        leave_timed_with(tag, 0, 0);
     }
 }
 
-/// Ends a scope that reads no counters, unless the log is full, and says whether it did.
+/// Ends a scope that has nothing but a clock reading, unless the log is full, and says whether it did.
 #[inline(always)]
 fn end_plain(tag: Tag, ticks: u64) -> bool {
     thread::with(
@@ -205,58 +252,41 @@ fn end_plain(tag: Tag, ticks: u64) -> bool {
     ) == Some(true)
 }
 
-#[cold]
 #[inline(never)]
-fn leave_slowly(tag: Tag) {
-    end(tag.without(COUNTED | EXTRA), SetId::NONE, clock::now(), [0; 2]);
-}
-
-#[inline(never)]
-fn leave_counted(tag: Tag, set: SetId) {
-    end_express(tag.without(EXTRA), set, [0; 2], || leave_any_counted(tag, set));
-}
-
-#[inline(never)]
-fn leave_any_counted(tag: Tag, set: SetId) {
-    end(tag.without(EXTRA).with(COUNTED), set, clock::now(), [0; 2]);
-}
-
-#[inline(never)]
-fn leave_with(tag: Tag, set: SetId, first: u64, second: u64) {
-    end(tag.with(EXTRA).without(COUNTED), set, clock::now(), [first, second]);
-}
-
-#[inline(never)]
-fn leave_counted_with(tag: Tag, set: SetId, first: u64, second: u64) {
-    let otherwise = || leave_any_counted_with(tag, set, first, second);
-    end_express(tag.with(EXTRA), set, [first, second], otherwise);
-}
-
-#[inline(never)]
-fn leave_any_counted_with(tag: Tag, set: SetId, first: u64, second: u64) {
-    end(tag.with(EXTRA | COUNTED), set, clock::now(), [first, second]);
-}
-
-#[inline(always)]
-fn end_express(tag: Tag, set: SetId, tail: [u64; 2], otherwise: impl FnOnce()) {
-    match thread::with(
+fn leave_timed_with(tag: Tag, first: u64, second: u64) {
+    let ticks = clock::now();
+    end(
         #[inline(always)]
-        |local| local.leave_express(tag, set, tail),
-    ) {
+        |local| Some(local.leave_timed(tag, ticks, [first, second])),
+        || (),
+    );
+}
+
+#[inline(never)]
+fn leave_counted<E: Extra>(tag: Tag, set: SetId, tail: E) {
+    the_way_of!(set, leave_by, (tag, set, tail));
+}
+
+#[inline(never)]
+fn leave_by<const WAY: Way, E: Extra>(tag: Tag, set: SetId, tail: E) {
+    end(
+        #[inline(always)]
+        |local| local.leave_counted::<WAY>(E::mark(tag), set, tail.words()),
+        || {
+            if WAY != INDIRECT {
+                leave_by::<INDIRECT, E>(tag, set, tail);
+            }
+        },
+    );
+}
+
+/// `leave` says whether it filled the log, or fails.
+#[inline(always)]
+fn end(leave: impl FnOnce(&mut Local<'_>) -> Option<bool>, otherwise: impl FnOnce()) {
+    match thread::with(leave) {
         Some(Some(true)) => drain(),
         Some(None) => otherwise(),
         _ => {}
-    }
-}
-
-#[inline(always)]
-fn end(tag: Tag, set: SetId, ticks: u64, tail: [u64; 2]) {
-    if thread::with(
-        #[inline(always)]
-        |local| local.leave(tag, set, ticks, tail),
-    ) == Some(true)
-    {
-        drain();
     }
 }
 

@@ -148,15 +148,21 @@ impl<'a, C: Consumer> Writer<'a, C> {
         true
     }
 
-    /// Appends a record of `words` words that `fill` writes in place, unless there is no room.
-    /// There is none until [`Writer::allow_filling`].
+    /// Appends a record of `words` words that `fill` writes in place, unless that fails or there
+    /// is no room. There is none until [`Writer::allow_filling`].
     #[inline(always)]
-    pub fn append_with(&mut self, words: usize, fill: impl FnOnce(&mut [u64])) {
-        if self.length + words <= self.log.zeroed.load(Relaxed) {
-            // SAFETY: as in `append`, and the words are initialised.
-            fill(unsafe { std::slice::from_raw_parts_mut(self.unpublished(words), words) });
-            self.publish(words);
+    pub fn append_with(
+        &mut self,
+        words: usize,
+        fill: impl FnOnce(&mut [u64]) -> Option<()>,
+    ) -> Option<()> {
+        if self.length + words > self.log.zeroed.load(Relaxed) {
+            return None;
         }
+        // SAFETY: as in `append`, and the words are initialised.
+        fill(unsafe { std::slice::from_raw_parts_mut(self.unpublished(words), words) })?;
+        self.publish(words);
+        Some(())
     }
 
     /// Initialises the words that have never been written, so that they can be lent out.

@@ -75,7 +75,11 @@ mod tests {
                     assert!(writer.append_unless_full([first, first + 1]));
                     writer.allow_filling();
                 } else {
-                    writer.append_with(2, |record| record.copy_from_slice(&[first, first + 1]));
+                    let fill = |record: &mut [u64]| {
+                        record.copy_from_slice(&[first, first + 1]);
+                        Some(())
+                    };
+                    writer.append_with(2, fill).unwrap();
                 }
                 if writer.is_full() {
                     drop(writer.drain());

@@ -2,8 +2,9 @@
 
 use super::catalog::{PointId, SetId};
 use super::recorder::Local;
-use super::tag::{COUNTED, Key, MAX_WORDS, Serial, Tag};
+use super::tag::{COUNTED, Key, Serial, Tag};
 use super::{clock, thread};
+use crate::source::way::INDIRECT;
 
 /// The most readers that a pause takes readings from.
 const MOST_READERS: usize = 16;
@@ -40,10 +41,8 @@ impl Pause {
         for index in 0..local.own.sets.len() {
             let set = local.own.sets[index];
             let Some(&reader) = local.own.reader(set) else { continue };
-            let has_room = entered < sets.len() && local.log.room() >= MAX_WORDS;
-            if has_room && local.own.counters.is_acquired(reader.id) {
-                local.own.counters.join(reader.id);
-                local.enter_counted(tag(set), reader.id, reader.words, [0.0; 2]);
+            let is_wanted = entered < sets.len() && local.own.counters.is_acquired(set.reader());
+            if is_wanted && local.join(tag(set)).is_some() {
                 sets[entered] = set;
                 entered += 1;
                 // What comes before a repeatable lane's reading is calibrated, so it must not vary.
@@ -64,10 +63,11 @@ impl Drop for Pause {
         let leave = Tag::leave(Serial::INNERMOST);
         thread::with(|local| {
             for &set in self.sets[..entered].iter().rev() {
-                let words = local.own.reader(set).map_or(0, |reader| reader.words);
-                local.leave(leave.with(COUNTED).longer(words), set, clock::now(), [0; 2]);
+                let words =
+                    local.own.counters.handle::<INDIRECT>(set.reader()).map_or(0, |it| it.words());
+                local.leave_counted::<INDIRECT>(leave.with(COUNTED).longer(words), set, [0; 2]);
             }
-            local.leave(leave, SetId::NONE, clock::now(), [0; 2]);
+            local.leave_timed(leave, clock::now(), [0; 2]);
         });
     }
 }

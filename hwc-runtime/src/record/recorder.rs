@@ -11,10 +11,15 @@ use super::names::Names;
 use super::sampler::Sampler;
 use super::tag::{COUNTED, EXTRA, SKIPPED, Serial, Tag};
 use crate::heap::{self, List, Map};
-use crate::source::{Counters, LaneSet, ReaderId};
+use crate::source::way::{INDIRECT, Way};
+use crate::source::{Counters, Edge, Handle, LaneSet};
 
-/// What only the thread itself uses.
+/// What only the thread itself uses. The hot fields are first, within reach of the shortest loads.
+#[repr(C)]
 pub struct Recorder {
+    /// The serial of the first entry.
+    origin: Serial,
+    pub sampler: Sampler,
     pub counters: Counters,
     /// By lane set.
     pub readers: List<Option<Reader>>,
@@ -26,24 +31,13 @@ pub struct Recorder {
     pub repeatable: LaneSet,
     /// The lanes in which the costs that need no reader are known.
     pub calibrated: LaneSet,
-    /// The set of the counters' express reader, if they have one.
-    express: SetId,
-    /// The same, while its reader `is_calibrated`.
-    calibrated_express: SetId,
-    pub sampler: Sampler,
     pub names: Names,
-    /// The serial of the first entry.
-    origin: Serial,
     last_call: u64,
 }
 
 /// How the thread reads one lane set.
 #[derive(Clone, Copy)]
 pub struct Reader {
-    pub id: ReaderId,
-    pub words: usize,
-    /// Whether `calibrated` is known to have all of the thread's repeatable lanes.
-    pub is_calibrated: bool,
     /// The lanes in which the cost of its scopes is known.
     pub calibrated: LaneSet,
     /// Whether that was found while counters were multiplexed, when a reading costs more.
@@ -60,14 +54,12 @@ pub fn new_call_range() -> u64 {
 impl Recorder {
     pub fn new(position: u64) -> Self {
         Self {
-            counters: Counters::new(),
+            counters: Counters::new(clock::without_a_call().is_some()),
             readers: heap::list(),
             sets: heap::list(),
             unions: heap::map(),
             repeatable: LaneSet::EMPTY,
             calibrated: LaneSet::EMPTY,
-            express: SetId::NONE,
-            calibrated_express: SetId::NONE,
             sampler: Sampler::new(),
             names: Names::default(),
             origin: Serial::at(position),
@@ -91,11 +83,8 @@ impl Recorder {
     /// that it would add to.
     #[cold]
     pub fn uncalibrated(&mut self, set: SetId) -> Option<LaneSet> {
-        let reader = self.readers.get_mut(set.index())?.as_mut()?;
-        reader.is_calibrated = reader.calibrated.covers(self.repeatable);
-        if reader.is_calibrated && set == self.express {
-            self.calibrated_express = set;
-        }
+        let reader = *self.reader(set)?;
+        self.counters.clear(set.reader(), reader.calibrated.covers(self.repeatable));
         let watching = (self.counters.in_use() | reader.lanes) & self.repeatable;
         (!reader.calibrated.covers(watching)).then_some(watching)
     }
@@ -140,187 +129,146 @@ impl Local<'_> {
         leave
     }
 
-    /// Whether no preparation would let a scope of `set` take the express way.
+    /// Begins a scope that reads counters, unless it needs preparing or cannot be read this way.
+    /// `is_vetted` says that its cost is known in all lanes that would count it.
     #[inline(always)]
-    pub fn is_ordinary(&self, set: SetId) -> bool {
-        if set == self.own.express {
-            self.own.counters.is_express_strained()
-        } else {
-            self.own.reader(set).is_some()
-        }
-    }
-
-    /// Whether a scope of `set` can begin by [`enter_express`](Self::enter_express).
-    pub fn may_go_express(&mut self, set: SetId) -> bool {
-        set == self.own.express
-            && !self.log.is_full()
-            && self.own.counters.is_express_open()
-            && (set == self.own.calibrated_express || self.own.uncalibrated(set).is_none())
-    }
-
-    /// Does what [`acquire_and_enter`](Self::acquire_and_enter) does, for the express set alone,
-    /// with fixed lengths and no call. `is_vetted` says that `may_go_express` has just agreed.
-    #[inline(always)]
-    pub fn enter_express(&mut self, tag: Tag, work: Work, is_vetted: bool) -> Option<Tag> {
-        if !(tag.key().set() == self.own.calibrated_express || is_vetted) || self.log.is_full() {
+    pub fn enter_counted<const WAY: Way>(
+        &mut self,
+        tag: Tag,
+        work: [u64; 2],
+        is_vetted: bool,
+    ) -> Option<Tag> {
+        let reader = self.own.counters.handle::<WAY>(tag.key().set().reader())?;
+        if !(reader.is_cleared() || is_vetted) || !reader.is_ready() || self.log.is_full() {
             return None;
         }
-        let reading = self.own.counters.acquire_express()?;
-        let leave = Tag::leave(Serial::at(self.log.position())).with(COUNTED).longer(reading.len());
-        let ticks = clock::cpu_ticks();
-        self.append_express(tag.longer(reading.len()), ticks, work.map(f64::to_bits), reading);
-        Some(leave)
+        enter_with(&mut self.log, reader, tag, work)
     }
 
-    /// Does what [`leave`](Self::leave) does, if `set` is the express set and can be read.
+    /// Begins a scope on a reader that an open scope is using, in the log's slack if need be.
     #[inline(always)]
-    pub fn leave_express(&mut self, tag: Tag, set: SetId, extra: [u64; 2]) -> Option<bool> {
-        if set != self.own.express || tag.serial() < self.own.origin {
-            return None;
-        }
-        let ticks = clock::cpu_ticks();
-        let reading = self.own.counters.release_express()?;
-        self.append_express(tag, ticks, extra, reading);
-        Some(self.log.is_full())
+    pub fn join(&mut self, tag: Tag) -> Option<Tag> {
+        let reader = self.own.counters.handle::<INDIRECT>(tag.key().set().reader())?;
+        enter_with(&mut self.log, reader, tag, [0; 2])
     }
 
+    /// Ends a scope that reads no counters, and says whether the log is now full.
     #[inline(always)]
-    fn append_express(&mut self, tag: Tag, ticks: u64, [x, y]: [u64; 2], reading: [u64; 6]) {
-        let [a, b, c, d, e, f] = reading;
+    pub fn leave_timed(&mut self, tag: Tag, ticks: u64, [first, second]: [u64; 2]) -> bool {
         if tag.has(EXTRA) {
-            self.log.append([tag.0, ticks, x, y, a, b, c, d, e, f]);
+            self.log.append([tag.0, ticks, first, second]);
         } else {
-            self.log.append([tag.0, ticks, a, b, c, d, e, f]);
-        }
-    }
-
-    /// Begins a scope that reads counters, unless they must be prepared first.
-    #[inline(always)]
-    pub fn acquire_and_enter(&mut self, tag: Tag, work: Work) -> Option<Tag> {
-        let set = tag.key().set();
-        let &Reader { id, words, is_calibrated, .. } = self.own.reader(set)?;
-        let ready = is_calibrated || self.own.uncalibrated(set).is_none();
-        if ready && self.own.counters.acquire(id) {
-            Some(self.enter_counted(tag, id, words, work))
-        } else {
-            None
-        }
-    }
-
-    /// The counters are read outside the clock, so that the time leaves out their system calls.
-    #[inline(always)]
-    pub fn enter_counted(&mut self, tag: Tag, id: ReaderId, words: usize, work: Work) -> Tag {
-        let leave = Tag::leave(Serial::at(self.log.position())).with(COUNTED).longer(words);
-        let (head, tag) = (tag.head(), tag.longer(words));
-        self.log.append_with(
-            head + words,
-            #[inline(always)]
-            |record| {
-                let (record, reading) = record.split_at_mut(head);
-                record[0] = tag.0;
-                if let [_, _, flops, bytes] = record {
-                    [*flops, *bytes] = work.map(f64::to_bits);
-                }
-                self.own.counters.read(id, reading);
-                record[1] = clock::now();
-            },
-        );
-        leave
-    }
-
-    /// Ends a scope, and says whether the log is now full.
-    #[inline(always)]
-    pub fn leave(&mut self, tag: Tag, set: SetId, ticks: u64, extra: [u64; 2]) -> bool {
-        if tag.has(COUNTED) {
-            // A guard from before a fork has acquired none of this record's readers.
-            let is_ours = tag.serial() >= self.own.origin || tag.serial() == Serial::INNERMOST;
-            let Some(&Reader { id, words, .. }) = self.own.reader(set).filter(|_| is_ours) else {
-                return false;
-            };
-            let head = tag.head();
-            self.log.append_with(
-                head + words,
-                #[inline(always)]
-                |record| {
-                    let (record, reading) = record.split_at_mut(head);
-                    self.own.counters.read(id, reading);
-                    (record[0], record[1]) = (tag.0, ticks);
-                    if let [_, _, first, second] = record {
-                        [*first, *second] = extra;
-                    }
-                },
-            );
-            self.own.counters.release(id);
-        } else if !tag.has(EXTRA) {
             self.log.append([tag.0, ticks]);
-        } else {
-            self.log.append([tag.0, ticks, extra[0], extra[1]]);
         }
         self.log.is_full()
     }
 
-    /// The thread's reader of `set`, made if need be, and switched on.
-    pub fn activate(&mut self, set: SetId) -> Reader {
+    /// Ends a scope that reads counters, if they can be read this way, and says the same.
+    #[inline(always)]
+    pub fn leave_counted<const WAY: Way>(
+        &mut self,
+        tag: Tag,
+        set: SetId,
+        extra: [u64; 2],
+    ) -> Option<bool> {
+        let mut reader = self.own.counters.handle::<WAY>(set.reader())?;
+        // A guard from before a fork has acquired none of this record's readers.
+        if tag.serial() < self.own.origin && (WAY != INDIRECT || tag.serial() != Serial::INNERMOST)
+        {
+            return None;
+        }
+        if append_reading(&mut self.log, &mut reader, Edge::End, tag, extra).is_none()
+            && WAY != INDIRECT
+        {
+            return None;
+        }
+        if reader.release() {
+            self.own.counters.review();
+        }
+        Some(self.log.is_full())
+    }
+
+    /// Makes the thread's reader of `set` if need be, and switches it on.
+    pub fn activate(&mut self, set: SetId) {
         let known = self.own.reader(set).copied();
         let reader = known.unwrap_or_else(|| self.add_reader(set));
-        let counters = &mut self.own.counters;
-        if !counters.acquire(reader.id) {
-            counters.activate(reader.id);
-            if !counters.acquire(reader.id) {
-                return reader;
-            }
-        }
-        if known.is_none() && !catalog::lock().read_costs.contains_key(&set) {
-            let mut reading = heap::collect(std::iter::repeat_n(0, reader.words));
-            let cost = clock::cost_of(1, || counters.read(reader.id, &mut reading));
+        let (counters, id) = (&mut self.own.counters, set.reader());
+        counters.activate(id);
+        if known.is_none()
+            && !catalog::lock().read_costs.contains_key(&set)
+            && let Some(mut handle) = counters.handle::<INDIRECT>(id)
+        {
+            let mut reading = heap::collect(std::iter::repeat_n(0, handle.words()));
+            let cost = clock::cost_of(1, || _ = handle.read(Edge::End, &mut reading, || 0));
             catalog::lock().read_costs.insert(set, cost);
         }
         if reader.was_crowded && !counters.is_crowded() {
             let calibrated = LaneSet::EMPTY;
-            let afresh = Reader { is_calibrated: false, calibrated, was_crowded: false, ..reader };
+            counters.clear(id, false);
+            let afresh = Reader { calibrated, was_crowded: false, ..reader };
             self.own.readers[set.index()] = Some(afresh);
         }
-        counters.release(reader.id);
-        if let Some(cause) = counters.refusal(reader.id) {
+        if let Some(cause) = counters.refusal(id) {
             let refusal = (catalog::lock().lanes(set) - reader.lanes, cause);
             let refusals = &mut self.log.drain().consumer.refusals;
             refusals.extend(Some(refusal).filter(|refusal| !refusals.contains(refusal)));
         }
-        reader
     }
 
     fn add_reader(&mut self, set: SetId) -> Reader {
         let own = &mut *self.own;
         let wanted = catalog::lock().lanes(set);
-        let id = own.counters.reader(wanted);
-        if clock::without_a_call().is_some() && own.counters.make_express(id) {
-            own.express = set;
-        }
-        let layout = own.counters.layout(id);
-        self.log.drain().consumer.add_set(set, layout);
+        own.counters.add_reader(set.reader(), wanted);
+        let lanes = own.counters.lanes(set.reader());
+        self.log.drain().consumer.add_set(set, lanes);
         self.log.allow_filling();
-        if layout.witness().is_some() {
-            self.log.keep_slack(super::thread::SLACK);
-        }
+        self.log.keep_slack(super::thread::SLACK);
 
-        let (lanes, words) = (layout.lanes(), layout.words());
-        let reader = Reader {
-            id,
-            words,
-            is_calibrated: false,
-            calibrated: LaneSet::EMPTY,
-            was_crowded: true,
-            lanes,
-        };
+        let reader = Reader { calibrated: LaneSet::EMPTY, was_crowded: true, lanes };
         own.readers.resize(own.readers.len().max(set.index() + 1), None);
         own.readers[set.index()] = Some(reader);
         let repeatable: LaneSet = lanes.iter().filter(|lane| lane.repeatable()).collect();
         own.sets.insert(if repeatable.is_empty() { own.sets.len() } else { 0 }, set);
         if !own.repeatable.covers(repeatable) {
             own.repeatable |= repeatable;
-            own.readers.iter_mut().flatten().for_each(|reader| reader.is_calibrated = false);
-            own.calibrated_express = SetId::NONE;
+            own.sets.iter().for_each(|set| own.counters.clear(set.reader(), false));
         }
         reader
     }
+}
+
+/// Begins a scope on `reader`, and gives the record that will end it.
+#[inline(always)]
+fn enter_with<const WAY: Way>(
+    log: &mut Writer<'_, Ledger>,
+    mut reader: Handle<'_, WAY>,
+    tag: Tag,
+    work: [u64; 2],
+) -> Option<Tag> {
+    let (serial, words) = (Serial::at(log.position()), reader.words());
+    append_reading(log, &mut reader, Edge::Start, tag.longer(words), work)?;
+    reader.acquire();
+    Some(Tag::leave(serial).with(COUNTED).longer(words))
+}
+
+#[inline(always)]
+fn append_reading<const WAY: Way>(
+    log: &mut Writer<'_, Ledger>,
+    reader: &mut Handle<'_, WAY>,
+    edge: Edge,
+    tag: Tag,
+    extra: [u64; 2],
+) -> Option<()> {
+    log.append_with(
+        tag.head() + reader.words(),
+        #[inline(always)]
+        |record| {
+            let (head, reading) = record.split_at_mut_checked(tag.head())?;
+            if let [_, _, first, second] = head {
+                [*first, *second] = extra;
+            }
+            (head[0], head[1]) = (tag.0, reader.read(edge, reading, clock::now)?);
+            Some(())
+        },
+    )
 }

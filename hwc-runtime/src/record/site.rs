@@ -3,7 +3,7 @@
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
-use super::catalog::{self, PointId, Role, SetId};
+use super::catalog::{self, PointId, Role};
 use super::future::Task;
 use super::guard::{Guard, SampledGuard};
 use super::pause::own_work;
@@ -108,7 +108,7 @@ impl Site {
             #[inline(always)]
             |local| local.enter_skipped(state, thinned),
         );
-        Some(Guard::new(leave??, SetId::NONE))
+        Some(Guard::timed(leave??))
     }
 
     /// Begins a scope. What the site does not declare is 0.
@@ -141,7 +141,7 @@ impl Site {
             |local| local.enter_plain(state, clock::without_a_call()?),
         );
         match leave {
-            Some(Some(leave)) => Guard::new(leave, SetId::NONE),
+            Some(Some(leave)) => Guard::timed(leave),
             _ => Guard::begin(state, [0.0; 2]),
         }
     }

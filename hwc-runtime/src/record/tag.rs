@@ -28,8 +28,10 @@ const ID_BITS: u32 = 24;
 
 /// The words of a record with neither extras nor counters.
 pub const PLAIN_WORDS: usize = 2;
+/// Where a record has its two extra words.
+pub const EXTRA_WORD: usize = PLAIN_WORDS;
 /// The words of the longest record.
-pub const MAX_WORDS: usize = PLAIN_WORDS + 2 + crate::source::MAX_WORDS;
+pub const MAX_WORDS: usize = PLAIN_WORDS + 2 + crate::source::layout::MAX_WORDS;
 const _: () = assert!(MAX_WORDS < 1 << (PAYLOAD_SHIFT - FLAG_BITS));
 
 /// The first word of a record. From the lowest bit: flags, the record's length, and then either

@@ -1,80 +1,112 @@
 //! One thread's counters: which of them run, for the scopes that are open.
 
 use super::meter::Slots;
-use super::perf::{Pair, ThreadPmu};
+use super::perf::{Edge, ThreadPmu};
 use super::reader::{Desk, Reader};
 use super::registry::{Origin, SOURCES, Sources};
-use super::{Lane, LaneSet, Layout, PAIR_WORDS, Unavailable};
-use crate::heap::{self, List, Map};
+use super::way::{INDIRECT, Way};
+use super::{Lane, LaneSet, Unavailable};
+use crate::heap::{self, List};
 
-/// Names a set of lanes that one [`Counters`] reads together.
+/// The caller's number for a set of lanes that are read together. Small ones save memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct ReaderId(u32);
+pub struct ReaderId(pub u32);
 
 impl ReaderId {
-    /// Its number: a thread's readers count up from 0.
     #[inline(always)]
-    pub fn index(self) -> usize {
+    fn index(self) -> usize {
         self.0 as usize
     }
 }
 
 /// The counters of the thread that made it, for that thread alone.
 ///
-/// A scope [`acquire`](Self::acquire)s a reader, [`read`](Self::read)s it at both ends, and
-/// [`release`](Self::release)s it. Whatever happens to the counters in between, the two readings
-/// can be subtracted.
+/// A scope acquires a reader, reads it at both ends, and releases it, all through a [`Handle`].
+/// Whatever happens to the counters in between, the two readings can be subtracted.
 #[repr(C)]
 pub struct Counters {
     /// First, so that it is within reach of the shortest loads.
-    express: Express,
     readers: List<Reader>,
-    by_lanes: Map<LaneSet, ReaderId>,
     sources: &'static Sources,
     perf: ThreadPmu,
     desk: Desk,
+    timestamps_serve: bool,
 }
 
-/// The one reader that a scope can reach without looking it up.
-#[derive(Default)]
-struct Express {
-    id: Option<ReaderId>,
-    /// Set while the reader is ready, and not strained.
-    pair: Option<Pair>,
-    is_strained: bool,
-    /// Adds to the reader's own, wrapping, since a scope may begin one way and end the other.
-    users: usize,
+/// One reader, at one end of a scope, to be read one way.
+pub struct Handle<'a, const WAY: Way> {
+    reader: &'a mut Reader,
+    desk: &'a mut Desk,
 }
 
-impl Default for Counters {
-    fn default() -> Self {
-        Self::new()
+impl<const WAY: Way> Handle<'_, WAY> {
+    /// Whether it counts as well as it could. If not, a scope must [`Counters::activate`] it first.
+    #[inline(always)]
+    pub fn is_ready(&self) -> bool {
+        WAY != INDIRECT || self.reader.is_ready
+    }
+
+    /// What the caller last said with [`Counters::clear`].
+    #[inline(always)]
+    pub fn is_cleared(&self) -> bool {
+        self.reader.is_cleared
+    }
+
+    /// The length of a reading.
+    #[inline(always)]
+    pub fn words(&self) -> usize {
+        if WAY == INDIRECT { self.reader.words } else { self.reader.direct.words::<WAY>() }
+    }
+
+    /// Takes a reading, and gives the time on the scope's side of it, so that the scope's time
+    /// leaves out its system calls.
+    #[inline(always)]
+    pub fn read(&mut self, edge: Edge, out: &mut [u64], clock: impl Fn() -> u64) -> Option<u64> {
+        if WAY != INDIRECT {
+            return self.reader.direct.read::<WAY>(edge, out);
+        }
+        let early = (edge == Edge::End).then(&clock);
+        self.reader.read(self.desk, out);
+        Some(early.unwrap_or_else(clock))
+    }
+
+    /// Notes that a scope needs it. It must be ready, or have only lanes that are in use.
+    #[inline(always)]
+    pub fn acquire(self) {
+        self.reader.users = self.reader.users.wrapping_add(1);
+    }
+
+    /// Undoes one [`acquire`](Self::acquire), and says whether a [`Counters::review`] is due.
+    #[inline(always)]
+    #[must_use]
+    pub fn release(self) -> bool {
+        self.reader.users = self.reader.users.wrapping_sub(1);
+        WAY == INDIRECT && self.reader.is_strained
     }
 }
 
 impl Counters {
-    /// Opens nothing yet.
-    pub fn new() -> Self {
-        Self::of(&SOURCES)
+    /// Opens nothing yet. `timestamps_serve` says that the caller's clock is the CPU's own counter.
+    pub fn new(timestamps_serve: bool) -> Self {
+        Self::of(&SOURCES, timestamps_serve)
     }
 
-    pub(super) fn of(sources: &'static Sources) -> Self {
-        let (readers, by_lanes) = (heap::list(), heap::map());
-        Counters {
-            readers,
-            by_lanes,
-            sources,
-            perf: ThreadPmu::new(&sources.pmu),
-            desk: Desk::new(),
-            express: Express::default(),
-        }
+    pub(super) fn of(sources: &'static Sources, timestamps_serve: bool) -> Self {
+        let (readers, desk) = (heap::list(), Desk::new());
+        let perf = ThreadPmu::new(&sources.pmu);
+        Counters { readers, sources, perf, desk, timestamps_serve }
     }
 
-    /// The reader of these lanes, or of as many as this thread can have.
-    pub fn reader(&mut self, lanes: LaneSet) -> ReaderId {
-        if let Some(&id) = self.by_lanes.get(&lanes) {
-            return id;
-        }
+    /// The reader, unless it cannot be read this way.
+    #[inline(always)]
+    pub fn handle<const WAY: Way>(&mut self, id: ReaderId) -> Option<Handle<'_, WAY>> {
+        let reader = self.readers.get_mut(id.index())?;
+        (WAY == INDIRECT || reader.direct.has::<WAY>())
+            .then_some(Handle { reader, desk: &mut self.desk })
+    }
+
+    /// Makes a new `id` the reader of these lanes, or of as many as this thread can have.
+    pub fn add_reader(&mut self, id: ReaderId, lanes: LaneSet) {
         let asked = Reader::new(self.sources, lanes);
         let refusals =
             [self.admit_perf(asked.perf_lanes), self.admit_papi(lanes, asked.papi_slots)];
@@ -82,11 +114,10 @@ impl Counters {
         let mut reader = Reader::new(self.sources, lanes - refused);
         reader.refusal = refusals.iter().flatten().map(|&(_, cause)| cause).next();
 
-        let id = ReaderId(self.readers.len() as u32);
-        self.readers.push(reader);
-        self.by_lanes.insert(lanes, id);
+        let length = self.readers.len().max(id.index() + 1);
+        self.readers.resize_with(length, || Reader::new(self.sources, LaneSet::EMPTY));
+        self.readers[id.index()] = reader;
         self.bind_readers();
-        id
     }
 
     /// Which of these perf lanes the thread cannot have, and why.
@@ -119,10 +150,14 @@ impl Counters {
         Some((lanes.iter().filter(is_left_out).collect(), cause))
     }
 
-    /// The shape of the reader's readings, which never changes.
-    #[inline]
-    pub fn layout(&self, id: ReaderId) -> Layout {
-        self.readers[id.index()].layout
+    /// Notes whether the caller has anything to check before a scope uses the reader.
+    pub fn clear(&mut self, id: ReaderId, is_cleared: bool) {
+        self.readers[id.index()].is_cleared = is_cleared;
+    }
+
+    /// The reader's lanes, which never change.
+    pub fn lanes(&self, id: ReaderId) -> LaneSet {
+        self.readers[id.index()].lanes
     }
 
     /// Why the reader lacks lanes that were asked for, or else why its reads have failed.
@@ -131,34 +166,18 @@ impl Counters {
         reader.refusal.or(reader.failure)
     }
 
-    /// Notes that a scope needs the reader, unless it is not counting as well as it could: then
-    /// [`activate`](Self::activate) it and try again.
-    #[inline(always)]
-    pub fn acquire(&mut self, id: ReaderId) -> bool {
-        let reader = &mut self.readers[id.index()];
-        if reader.is_ready {
-            reader.users = reader.users.wrapping_add(1);
-        }
-        reader.is_ready
-    }
-
-    /// Acquires a reader whose lanes are all [`in_use`](Self::in_use), as they are counting now.
-    #[inline(always)]
-    pub fn join(&mut self, id: ReaderId) {
-        let users = &mut self.readers[id.index()].users;
-        *users = users.wrapping_add(1);
-    }
-
     /// Whether an open scope has acquired the reader.
     #[inline(always)]
     pub fn is_acquired(&self, id: ReaderId) -> bool {
-        let express = if self.express.id == Some(id) { self.express.users } else { 0 };
-        self.readers[id.index()].users.wrapping_add(express) != 0
+        self.readers[id.index()].users != 0
     }
 
-    /// Makes the reader count, beside those that are acquired. Others may stop, to make room.
+    /// Makes the reader ready, beside those that are acquired. Others may stop, to make room.
     pub fn activate(&mut self, id: ReaderId) {
-        let Reader { perf_lanes, papi_slots, .. } = self.readers[id.index()];
+        let Reader { is_ready: false, perf_lanes, papi_slots, .. } = self.readers[id.index()]
+        else {
+            return;
+        };
         let perf = self.switch_perf(perf_lanes);
         let papi = self.desk.papi.count(self.papi_in_use(), papi_slots);
         self.bind_readers();
@@ -169,62 +188,13 @@ impl Counters {
         reader.is_ready = true;
     }
 
-    /// Undoes one [`acquire`](Self::acquire) or [`join`](Self::join).
-    #[inline(always)]
-    pub fn release(&mut self, id: ReaderId) {
-        let reader = &mut self.readers[id.index()];
-        reader.users = reader.users.wrapping_sub(1);
-        if reader.is_strained {
-            self.review_readers();
-        }
-    }
-
     fn acquired(&self) -> impl Iterator<Item = &Reader> {
-        let ids = (0..self.readers.len() as u32).map(ReaderId);
-        ids.filter(|&id| self.is_acquired(id)).map(|id| &self.readers[id.index()])
-    }
-
-    /// Makes this the express reader for good, if there is none and it is two plain counters that
-    /// are read from user space, and says whether it did.
-    pub fn make_express(&mut self, id: ReaderId) -> bool {
-        let qualifies = self.express.id.is_none() && self.readers[id.index()].pair.is_some();
-        if qualifies {
-            self.express.id = Some(id);
-            self.review_readers();
-        }
-        qualifies
-    }
-
-    /// Acquires and reads the express reader, or does neither. It calls nothing.
-    #[inline(always)]
-    pub fn acquire_express(&mut self) -> Option<[u64; PAIR_WORDS]> {
-        let reading = self.express.pair.as_ref()?.read()?;
-        self.express.users = self.express.users.wrapping_add(1);
-        Some(reading)
-    }
-
-    /// Reads and releases the express reader, or does neither. It calls nothing.
-    #[inline(always)]
-    pub fn release_express(&mut self) -> Option<[u64; PAIR_WORDS]> {
-        let reading = self.express.pair.as_ref()?.read()?;
-        self.express.users = self.express.users.wrapping_sub(1);
-        Some(reading)
-    }
-
-    /// Whether the express reader is ready, but must be acquired and read like any other.
-    #[inline(always)]
-    pub fn is_express_strained(&self) -> bool {
-        self.express.is_strained
-    }
-
-    /// Whether [`acquire_express`](Self::acquire_express) can be expected to succeed.
-    pub fn is_express_open(&self) -> bool {
-        self.express.pair.is_some()
+        self.readers.iter().filter(|reader| reader.users != 0)
     }
 
     /// The lanes of the readers that are acquired.
     pub fn in_use(&self) -> LaneSet {
-        self.acquired().map(|reader| reader.layout.lanes()).collect()
+        self.acquired().map(|reader| reader.lanes).collect()
     }
 
     fn perf_in_use(&self) -> LaneSet {
@@ -240,19 +210,6 @@ impl Counters {
         self.perf.is_crowded()
     }
 
-    /// Takes a reading of an acquired reader into `out`, which is [`Layout::words`] long.
-    #[inline(always)]
-    pub fn read(&mut self, id: ReaderId, out: &mut [u64]) {
-        let reader = &mut self.readers[id.index()];
-        if let (Some(pair), Some(words)) = (&reader.pair, out.first_chunk_mut())
-            && let Some(reading) = pair.read()
-        {
-            *words = reading;
-        } else {
-            reader.read(&mut self.desk, out);
-        }
-    }
-
     /// Whether all of the reader's lanes can count at once, beside those that are in use.
     pub fn fits(&mut self, id: ReaderId) -> Result<(), Unavailable> {
         let Reader { refusal, perf_lanes, papi_slots, .. } = self.readers[id.index()];
@@ -261,7 +218,7 @@ impl Counters {
             return Err(Unavailable::Crowded);
         }
         let outcome = self.desk.papi.count(self.papi_in_use(), papi_slots);
-        self.review_readers();
+        self.review();
         outcome
     }
 
@@ -272,7 +229,6 @@ impl Counters {
             return Ok(());
         }
         self.readers.iter_mut().for_each(Reader::unbind);
-        self.express.pair = None;
         self.perf.regroup(lanes | in_use).inspect_err(|_| {
             if self.perf.regroup(in_use).is_err() {
                 self.perf.note_gap(in_use);
@@ -281,15 +237,16 @@ impl Counters {
     }
 
     fn bind_readers(&mut self) {
+        let may_be_direct = self.timestamps_serve && !self.perf.is_crowded();
         for reader in self.readers.iter_mut().filter(|reader| reader.needs_binding()) {
-            reader.bind(self.perf.bind(reader.perf_lanes, &reader.layout));
+            reader.bind(self.perf.bind(reader.perf_lanes, reader.lanes), may_be_direct);
         }
-        self.review_readers();
+        self.review();
     }
 
     /// Works out which readers a scope can acquire as things stand.
     #[cold]
-    fn review_readers(&mut self) {
+    pub fn review(&mut self) {
         let (in_use, papi_slots) = (self.perf_in_use(), self.desk.papi.counting());
         for reader in &mut self.readers {
             let has_perf = !reader.perf_lanes.is_empty();
@@ -297,8 +254,5 @@ impl Counters {
             reader.is_ready = reader.papi_slots & !papi_slots == 0
                 && (!has_perf || self.perf.serves(reader.perf_lanes | in_use));
         }
-        let express = self.express.id.map(|id| &self.readers[id.index()]).filter(|it| it.is_ready);
-        self.express.pair = express.filter(|it| !it.is_strained).and_then(|it| it.pair);
-        self.express.is_strained = express.is_some() && self.express.pair.is_none();
     }
 }

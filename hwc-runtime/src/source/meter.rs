@@ -27,11 +27,6 @@ pub(super) trait Meter: Sync {
     /// How `event` is counted.
     fn describe(&self, event: Event) -> Description;
 
-    /// Whether `fetch` can fail or report gaps.
-    fn is_fallible(&self) -> bool {
-        false
-    }
-
     /// Whether a gap leaves the count in `slot` short.
     fn suffers_gaps(&self, _slot: usize) -> bool {
         true
@@ -60,10 +55,6 @@ impl Meter for Simulator {
 
     fn describe(&self, event: Event) -> Description {
         Description { simulated: true, ..Description::exact(simulated::method(event)) }
-    }
-
-    fn is_fallible(&self) -> bool {
-        true
     }
 
     fn suffers_gaps(&self, slot: usize) -> bool {

@@ -7,7 +7,7 @@ pub mod allocator;
 mod backend;
 mod counters;
 mod lane;
-mod layout;
+pub mod layout;
 mod meter;
 mod os;
 #[cfg_attr(not(all(feature = "papi", target_os = "linux")), path = "papi/absent.rs")]
@@ -17,18 +17,18 @@ mod reader;
 mod registry;
 pub mod simulated;
 mod unavailable;
+pub mod way;
 
 pub use allocator::CountingAllocator;
-pub use counters::{Counters, ReaderId};
+pub use counters::{Counters, Handle, ReaderId};
 pub use lane::{Lane, LaneSet};
-pub use layout::{Layout, MAX_WORDS, PAIR_WORDS};
 pub use os::{process_cpu_time, thread_cpu_time};
-pub use perf::SlowReads;
+pub use perf::{Edge, SlowReads};
 pub use registry::{Description, Frozen};
 pub use unavailable::Unavailable;
 
 use crate::event::Event;
-use registry::SOURCES;
+use registry::{Origin, SOURCES};
 
 /// The lanes whose sum is `event`, or why it cannot be counted. `WALL_TIME` needs none.
 pub fn resolve(event: Event) -> Result<LaneSet, Unavailable> {
@@ -37,6 +37,15 @@ pub fn resolve(event: Event) -> Result<LaneSet, Unavailable> {
         lane.set_repeatable(SOURCES.origin(lane).is_some_and(|origin| origin.is_repeatable()));
     }
     Ok(lanes)
+}
+
+/// The quickest way in which a thread can hope to read these lanes.
+pub fn way_to_read(lanes: LaneSet) -> way::Way {
+    let terms = lanes.iter().map(|lane| match SOURCES.origin(lane)? {
+        Origin::Perf(spec) if !spec.is_software() => Some(spec.descriptors()),
+        _ => None,
+    });
+    terms.sum::<Option<_>>().map_or(way::INDIRECT, |terms| way::of_counters(lanes.len(), terms))
 }
 
 /// How `event` is counted; the method is empty if it is not. For reports: this allocates.

@@ -1,23 +1,26 @@
 //! A set of lanes that are read together, and the sources that they come from.
 
-use super::layout::GAP;
+use super::layout::{self, ENABLED, GAP, count_word, lost_word};
 use super::meter::{self, Counts, Meter, Slots};
-use super::perf::{Binding, Direct, Pair, Reading};
+use super::perf::{Binding, Direct, Edge, Reading};
 use super::registry::{Origin, Sources};
-use super::{LaneSet, Layout, Unavailable, papi};
+use super::way::DIRECT;
+use super::{LaneSet, Unavailable, papi};
 use crate::heap::{self, List};
 
 pub(super) struct Reader {
-    /// The quickest way to read it, where it applies; `direct` is next, and `binding` the last.
-    pub pair: Option<Pair>,
-    direct: Option<Direct>,
+    /// Blank unless it needs nothing but registers, and so is ready and not strained.
+    pub direct: Direct,
     /// How many open scopes have acquired it.
     pub users: usize,
     /// A scope can begin with no change to the thread's counters.
     pub is_ready: bool,
+    pub is_cleared: bool,
     /// Its counters take turns or did not start, which may change once it is released.
     pub is_strained: bool,
-    pub layout: Layout,
+    pub lanes: LaneSet,
+    /// The length of a reading.
+    pub words: usize,
     /// Why it lacks lanes that were asked for.
     pub refusal: Option<Unavailable>,
     /// Why its last activation failed.
@@ -30,11 +33,11 @@ pub(super) struct Reader {
     fetches: List<Fetch>,
 }
 
-/// One call to a source, and the word and slot of each of its lanes.
+/// One call to a source, and the place in a reading and the slot of each of its lanes.
 struct Fetch {
     /// `None` for libpapi.
     meter: Option<&'static dyn Meter>,
-    words: List<(usize, usize)>,
+    places: List<(usize, usize)>,
 }
 
 /// What a thread's readers share while they read.
@@ -62,7 +65,7 @@ impl Reader {
     pub fn new(sources: &Sources, lanes: LaneSet) -> Reader {
         let mut fetches: List<Fetch> = heap::list();
         let (mut perf_lanes, mut papi_slots, mut fetch_of) = (LaneSet::EMPTY, 0, heap::map());
-        for (word, lane) in lanes.iter().enumerate() {
+        for (place, lane) in lanes.iter().enumerate() {
             let (source, slot) = match sources.origin(lane) {
                 Some(Origin::Meter { source, slot }) => (Some(source), slot),
                 Some(Origin::Papi { slot, .. }) => (None, slot),
@@ -73,19 +76,19 @@ impl Reader {
             };
             papi_slots |= Slots::from(source.is_none()) << slot;
             let fetch = *fetch_of.entry(source).or_insert_with(|| {
-                fetches.push(Fetch { meter: source.map(|s| meter::ALL[s]), words: heap::list() });
+                fetches.push(Fetch { meter: source.map(|s| meter::ALL[s]), places: heap::list() });
                 fetches.len() - 1
             });
-            fetches[fetch].words.push((word, slot));
+            fetches[fetch].places.push((place, slot));
         }
-        let is_fallible = |fetch: &Fetch| fetch.meter.is_none_or(|meter| meter.is_fallible());
         Reader {
-            pair: None,
-            direct: None,
+            direct: Direct::default(),
             users: 0,
             is_ready: perf_lanes.is_empty() && papi_slots == 0,
+            is_cleared: false,
             is_strained: false,
-            layout: Layout::new(lanes, !perf_lanes.is_empty() || fetches.iter().any(is_fallible)),
+            lanes,
+            words: layout::words(lanes.len()),
             refusal: None,
             failure: None,
             perf_lanes,
@@ -98,7 +101,7 @@ impl Reader {
 
     /// Lets go of the thread's groups, which are about to change.
     pub fn unbind(&mut self) {
-        (self.pair, self.direct) = (None, None);
+        self.direct = Direct::default();
         self.former = self.binding.take();
     }
 
@@ -106,50 +109,50 @@ impl Reader {
         self.binding.is_none() && !self.perf_lanes.is_empty()
     }
 
-    pub fn bind(&mut self, mut binding: Option<Binding>) {
+    pub fn bind(&mut self, mut binding: Option<Binding>, may_be_direct: bool) {
         if let (Some(new), Some(former)) = (&mut binding, self.former.take()) {
             new.succeed(&former);
         }
-        self.direct = binding.as_ref().and_then(|binding| binding.direct(&self.layout));
-        self.pair = self.direct.as_ref().and_then(Direct::pair);
+        let is_all_perf = may_be_direct && self.fetches.is_empty();
+        self.direct =
+            binding.as_ref().filter(|_| is_all_perf).and_then(Binding::direct).unwrap_or_default();
         self.binding = binding;
     }
 
-    /// Takes a reading without the [`Pair`].
-    #[inline(never)]
+    /// Takes a reading in whichever way it can be had.
+    #[inline(always)]
     pub fn read(&mut self, desk: &mut Desk, out: &mut [u64]) {
-        if self.direct.as_ref().and_then(|direct| direct.read(out)).is_none() {
-            self.read_each_source(desk, out);
+        let Some(out) = out.get_mut(..self.words) else { return };
+        out[ENABLED] = 0;
+        if !self.perf_lanes.is_empty() {
+            self.read_perf(desk, out);
         }
-    }
-
-    #[inline(never)]
-    fn read_each_source(&mut self, desk: &mut Desk, out: &mut [u64]) {
-        let layout = &self.layout;
-        let Some(out) = out.get_mut(..layout.words()) else { return };
-        let binding = self.binding.as_mut();
-        let bound = binding.and_then(|binding| binding.read(layout, &mut desk.group, out));
-        if bound.is_none() && layout.is_timed() {
-            out[layout.enabled_word()] = 0;
-            for word in self.perf_lanes.iter().map(|lane| layout.lanes().rank(lane)) {
-                (out[word], out[layout.lost_word(word)]) = (0, desk.failure());
-            }
-        }
-
         for fetch in &self.fetches {
             let gaps = match fetch.meter {
                 Some(meter) => meter.fetch(&mut desk.counts),
                 None => desk.papi.fetch(self.papi_slots, &mut desk.counts),
             };
-            for &(word, slot) in &fetch.words {
-                out[word] = desk.counts[slot];
-                if layout.is_timed() {
-                    let suffers = fetch.meter.is_none_or(|meter| meter.suffers_gaps(slot));
-                    let lost = gaps.map(|gaps| gaps.wrapping_mul(GAP) * u64::from(suffers));
-                    out[layout.lost_word(word)] = lost.unwrap_or_else(|| desk.failure());
-                }
+            let suffers = |slot| fetch.meter.is_none_or(|meter| meter.suffers_gaps(slot));
+            for &(place, slot) in &fetch.places {
+                out[count_word(place)] = desk.counts[slot];
+                out[lost_word(place)] = match gaps {
+                    Some(gaps @ 1..) if suffers(slot) => gaps.wrapping_mul(GAP),
+                    Some(_) => 0,
+                    None => desk.failure(),
+                };
             }
         }
-        layout.sum_lost_times(out);
+        layout::sum_lost_times(out);
+    }
+
+    #[inline(never)]
+    fn read_perf(&mut self, desk: &mut Desk, out: &mut [u64]) {
+        let is_read = self.direct.read::<DIRECT>(Edge::End, out).is_some()
+            || self.binding.as_mut().is_some_and(|it| it.read(&mut desk.group, out).is_some());
+        if !is_read {
+            for place in self.perf_lanes.iter().map(|lane| self.lanes.rank(lane)) {
+                (out[count_word(place)], out[lost_word(place)]) = (0, desk.failure());
+            }
+        }
     }
 }

@@ -17,7 +17,9 @@ pub type Slot = u32;
 #[derive(Default)]
 pub struct Cell {
     pub key: Key,
-    /// The record that enters it with nothing but the clock, if it is a child of its parent.
+    /// Whether it has a row of its own, right under its parent's.
+    pub is_child: bool,
+    /// The record that enters it with nothing but the clock, if it is such a child.
     pub plain: Tag,
     /// The path that it is entered from; under recursion, that the outermost call was.
     pub parent: PathId,
@@ -42,29 +44,49 @@ pub struct Cell {
     pub lanes: LaneSet,
 }
 
+/// The flops that the rate of one call is taken from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum RateOf {
+    /// The site's own.
+    Declaration,
+    /// The count in this lane of the cell's.
+    Column(usize),
+    /// Those given by hand or declared within it, if there are any.
+    AnyWork,
+}
+
 impl Cell {
     pub fn row(&self) -> RowId {
         RowId { path: self.path, point: self.key.point(), lanes: self.lanes }
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn rate_of(&self) -> RateOf {
+        let by_hand = || self.stats.more.as_ref().is_some_and(|more| more.added_flops);
+        match self.flops_column {
+            _ if self.declares[FLOPS] => RateOf::Declaration,
+            Some(column) if !by_hand() => RateOf::Column(column.into()),
+            _ => RateOf::AnyWork,
+        }
     }
 
     /// Enters a whole call in the histograms. A count is `None` if it has gaps.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn tally(&mut self, ticks: i64, counts: impl Iterator<Item = Option<i64>>, work: Work) {
         self.stats.time.tally.add(ticks as f64);
-        let mut counted_flops = None;
+        let rate_of = self.rate_of();
+        let mut flops = match rate_of {
+            RateOf::Declaration => Some(work[FLOPS]),
+            RateOf::Column(_) => None,
+            RateOf::AnyWork => Some(work[FLOPS]).filter(|&flops| flops > 0.0),
+        };
         for (column, (lane, count)) in self.stats.lanes.iter_mut().zip(counts).enumerate() {
             let Some(count) = count.map(|count| count.max(0) as f64) else { continue };
             lane.sums.tally.add(count);
-            if self.flops_column == Some(column as u8) {
-                counted_flops = Some(count);
+            if rate_of == RateOf::Column(column) {
+                flops = Some(count);
             }
         }
-        let by_hand = self.stats.more.as_ref().is_some_and(|more| more.added_flops);
-        let flops = match self.flops_column {
-            _ if self.declares[FLOPS] => Some(work[FLOPS]),
-            Some(_) if !by_hand => counted_flops,
-            _ => Some(work[FLOPS]).filter(|&flops| flops > 0.0),
-        };
         if let Some(flops) = flops.filter(|_| ticks > 0) {
             self.stats.more().rates.add(flops / ticks as f64);
         }
@@ -144,8 +166,8 @@ impl Cells {
             true => PathId::OTHER,
         };
         let Path { category, parent: above } = catalog.paths.values[path.index()];
-        let is_plain =
-            is_ordinary && above == parent && path != PathId::OTHER && key.set() == SetId::NONE;
+        let is_child = is_ordinary && above == parent && path != PathId::OTHER;
+        let is_plain = is_child && key.set() == SetId::NONE;
         if path == PathId::OTHER {
             // Past the limit, one cell serves every parent.
             catalog.overflows.paths |= self.list.len() >= 2 * MAX_PATHS;
@@ -156,12 +178,13 @@ impl Cells {
         }
         drop(catalog);
 
-        let lanes = shapes.get(key.set().index()).map_or(LaneSet::EMPTY, Shape::lanes);
+        let lanes = shapes.get(key.set().index()).map_or(LaneSet::EMPTY, |shape| shape.lanes);
         let flops_column = lanes.iter().position(|lane| Some(lane) == options.flops_lane);
         let (index, slot) = (self.list.len(), self.slot(category));
         self.edges.insert((parent, key), index as u32);
         self.list.push(Cell {
             key,
+            is_child,
             plain: if is_plain { Tag::enter(key) } else { Tag::default() },
             parent,
             path,

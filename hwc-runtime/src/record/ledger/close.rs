@@ -5,6 +5,7 @@ use super::flow::{CUT, DETACHED, Frame, INHERITS, INVALID, RECURSIVE, UNCOUNTED,
 use super::stats::{FLOPS, LaneUse, Used, Work, add_work};
 use crate::record::catalog::{Role, SetId};
 use crate::record::tag::{COUNTED, EXTRA, LEAVE, POLL, RESUMED, SKIPPED, Tag, Tail};
+use crate::source::layout;
 
 /// The readings that a scope ends with.
 #[derive(Clone, Copy)]
@@ -67,16 +68,15 @@ impl Ledger {
         if words.len() != start.words.len() {
             return;
         }
-        let interruption = shape.interruption(&start.words, words);
         for (index, (column, lane)) in shape.columns.iter().zip(&start.marks).enumerate() {
             let account = &self.flow.lanes[column.lane];
-            let share = interruption.map_or(1.0, |layout| layout.share(&start.words, words, index));
+            let share = layout::share(&start.words, words, index);
             let bias = if cell.role == Role::OwnWork {
                 0
             } else {
                 (column.bias(frame.flags.into()) as f64 * share) as i64
             };
-            let reading = words[index].wrapping_sub(bias as u64);
+            let reading = words[layout::count_word(index)].wrapping_sub(bias as u64);
             let used = account.since(lane.mark, reading, frame.has(DETACHED));
             self.lanes.push(LaneUse {
                 used: if share > 0.0 { used } else { Used::default() },

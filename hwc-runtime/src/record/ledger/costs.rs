@@ -5,12 +5,12 @@ use super::Ledger;
 use crate::heap::{self, List};
 use crate::record::catalog::SetId;
 use crate::record::tag::{EXTRA, NAMED, POLL, SKIPPED};
-use crate::source::{Lane, LaneSet, Layout};
+use crate::source::{Lane, LaneSet};
 
 /// How one lane set is read on this thread.
 #[derive(Clone)]
 pub struct Shape {
-    layout: Option<Layout>,
+    pub lanes: LaneSet,
     pub columns: List<Column>,
 }
 
@@ -33,31 +33,14 @@ impl Column {
 
 impl Default for Shape {
     fn default() -> Self {
-        Self { layout: None, columns: heap::list() }
+        Self::new(LaneSet::EMPTY)
     }
 }
 
 impl Shape {
-    pub fn new(layout: Layout) -> Self {
-        let columns =
-            layout.lanes().iter().map(|lane| Column { lane: lane.index(), bias: 0, poll_bias: 0 });
-        Self { layout: Some(layout), columns: heap::collect(columns) }
-    }
-
-    pub fn lanes(&self) -> LaneSet {
-        self.layout.map_or(LaneSet::EMPTY, |layout| layout.lanes())
-    }
-
-    /// The word of a reading that changes when some lane is off its counter.
-    #[inline]
-    pub fn witness(&self) -> Option<usize> {
-        self.layout.as_ref()?.witness()
-    }
-
-    /// The layout, if some lane was off its counter between these readings.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn interruption(&self, start: &[u64], end: &[u64]) -> Option<&Layout> {
-        self.layout.as_ref().filter(|layout| layout.interrupted(start, end))
+    pub fn new(lanes: LaneSet) -> Self {
+        let columns = lanes.iter().map(|lane| Column { lane: lane.index(), bias: 0, poll_bias: 0 });
+        Self { lanes, columns: heap::collect(columns) }
     }
 }
 

@@ -6,7 +6,7 @@ use super::stats::{Used, Work, add_work};
 use crate::heap::{self, List, Map};
 use crate::record::catalog::{PathId, PointId};
 use crate::record::tag::{COUNTED, NAMED, POLL, Serial, Tag};
-use crate::source::Lane;
+use crate::source::{Lane, layout};
 
 // A frame's flags are those of its record and these. A frame with none needs only its time.
 
@@ -110,7 +110,7 @@ impl Frame {
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub fn is_valid(work: Work) -> bool {
     // Far from the largest float, so that no sum or rate becomes infinite.
-    work.iter().all(|amount| (0.0..1e100).contains(amount))
+    work.iter().fold(true, |all, &amount| all & (amount >= 0.0) & (amount < 1e100))
 }
 
 /// The counters as a scope found them.
@@ -306,9 +306,9 @@ impl Flow {
         start.words.clear();
         start.words.extend_from_slice(words);
         start.marks.clear();
-        for (column, &word) in shape.columns.iter().zip(words) {
+        for (column, count) in shape.columns.iter().zip(layout::counts(words)) {
             let account = self.lanes[column.lane];
-            let mark = account.mark(word);
+            let mark = account.mark(count);
             start.marks.push(LaneMark { lane: column.lane, mark, lent: account.lent });
         }
     }

@@ -8,17 +8,18 @@
 
 mod cells;
 mod close;
+mod columns;
 mod costs;
 mod disorder;
 mod flow;
-mod leaves;
 mod parent;
 pub mod pieces;
 mod plain;
-mod repeats;
 mod so_far;
 pub mod stats;
+mod stretch;
 pub mod tally;
+mod turns;
 
 use self::cells::Cells;
 pub use self::costs::{Calibration, Extra};
@@ -30,7 +31,7 @@ use super::catalog::{Role, SetId};
 use super::log::Consumer;
 use super::tag::{COUNTED, EXTRA, LEAVE, Serial, Tag};
 use crate::heap::{self, Boxed, List, Map};
-use crate::source::{LaneSet, Layout, Unavailable};
+use crate::source::{LaneSet, Unavailable};
 
 /// The most scopes that one thread can have open. Deeper calls are counted but not measured.
 pub const MAX_OPEN: usize = 262_144;
@@ -48,6 +49,8 @@ pub struct Ledger {
     /// What the scope being closed used of each of its lanes.
     lanes: List<LaneUse>,
     scratch: Scratch,
+    /// The position up to which no loop is looked for, but that of a single call.
+    surveyed: u64,
     /// Lanes that this thread could not count, and why.
     pub refusals: List<(LaneSet, Unavailable)>,
     /// Whether [`MAX_OPEN`] was reached.
@@ -56,9 +59,15 @@ pub struct Ledger {
 
 /// Room for the ways of summing that need no frames.
 struct Scratch {
-    ticks: Boxed<[f64; tally::BATCH]>,
-    values: Boxed<[f64; tally::BATCH]>,
+    /// A column each.
+    ticks: List<f64>,
+    values: List<f64>,
     nest: Boxed<[plain::Entered; plain::DEPTH]>,
+    /// The calls of a loop's stretch, and the state at the start of those being summed.
+    calls: List<stretch::Call>,
+    around: List<columns::Before>,
+    /// Where a turn has the flops, and bytes, that no declaration around them has replaced yet.
+    uncovered: [List<usize>; 2],
 }
 
 impl Ledger {
@@ -71,19 +80,27 @@ impl Ledger {
             polls: heap::map(),
             meters: heap::map(),
             lanes: heap::list(),
-            scratch: Scratch { ticks: heap::array(), values: heap::array(), nest: heap::array() },
+            scratch: Scratch {
+                ticks: heap::list(),
+                values: heap::list(),
+                nest: heap::array(),
+                calls: heap::list(),
+                around: heap::list(),
+                uncovered: [heap::list(), heap::list()],
+            },
+            surveyed: 0,
             refusals: heap::list(),
             too_deep: false,
         }
     }
 
-    /// Says how the thread's records of `set` are laid out. It must precede the first of them.
-    pub fn add_set(&mut self, set: SetId, layout: Layout) {
+    /// Says which lanes the thread's records of `set` have. It must precede the first of them.
+    pub fn add_set(&mut self, set: SetId, lanes: LaneSet) {
         if self.shapes.len() <= set.index() {
             self.shapes.resize(set.index() + 1, Shape::default());
         }
-        layout.lanes().iter().for_each(|lane| self.flow.add_lane(lane));
-        self.shapes[set.index()] = Shape::new(layout);
+        lanes.iter().for_each(|lane| self.flow.add_lane(lane));
+        self.shapes[set.index()] = Shape::new(lanes);
     }
 
     /// Begins the scope that `record` enters.
@@ -160,9 +177,9 @@ impl Consumer for Ledger {
             }
             let position = position + (records.len() - rest.len()) as u64;
             let cell = self.cells.locate(tag.key(), &mut self.flow, &self.shapes);
-            let mut folded = self.fold_leaves(cell, rest, position);
+            let mut folded = self.fold_loop(cell, rest, position);
             if folded == 0 && self.cells.list[cell].plain == tag.without(self.flow.free_flags()) {
-                folded = self.fold_loop(cell, rest, position);
+                folded = self.fold_plain(cell, rest, position);
             }
             if folded == 0 {
                 self.open(cell, Serial::at(position), record);

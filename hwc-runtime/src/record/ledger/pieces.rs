@@ -47,6 +47,16 @@ impl Sum {
         }
     }
 
+    /// A meter counts all that its thread does, for whichever parent.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn add_interval(&mut self, lanes: LaneSet, used: &[LaneUse], time: Used, work: Work) {
+        let counts = used.iter().map(|lane| {
+            let (count, gap) = count_and_gap(lane, time.total);
+            (count.wrapping_add(lane.lent), gap)
+        });
+        self.add(time.total, work, lanes, counts);
+    }
+
     fn add_counts(&mut self, ticks: i64, lanes: LaneSet, counts: impl Iterator<Item = (i64, f64)>) {
         if self.counts.is_empty() {
             self.lanes = lanes;
@@ -128,15 +138,12 @@ impl Ledger {
         work: Work,
     ) {
         let cell = &self.cells.list[frame.cell as usize];
-        let call = self.polls.entry(id).or_default();
-        let counts = self.lanes.iter().map(|lane| count_and_gap(lane, time.total));
-        call.sum.add(time.total, work, cell.lanes, counts);
-        call.polls += 1;
+        let (row, declares) = (cell.row(), cell.declares != [false; 2]);
+        let first = FirstPoll { parent: cell.parent, key: cell.key, row, declares };
+        let call = self.add_pieces(id, frame.cell as usize, 1, time.total, work);
         call.partial |= frame.has(RECURSIVE | CUT);
         if !frame.has(RESUMED) {
-            let declares = cell.declares != [false; 2];
-            call.first =
-                Some(FirstPoll { parent: cell.parent, key: cell.key, row: cell.row(), declares });
+            call.first = Some(first);
         }
         call.expected += expected;
         if call.polls == call.expected
@@ -146,17 +153,21 @@ impl Ledger {
         }
     }
 
-    /// Adds polls that are neither a call's first nor its last, and have nothing but their time.
+    /// Adds polls to their async call. What they counted is in `self.lanes`.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(super) fn add_middle_polls(&mut self, id: u64, polls: u64, ticks: i64) {
+    pub(super) fn add_pieces(
+        &mut self,
+        id: u64,
+        cell: usize,
+        polls: u64,
+        ticks: i64,
+        work: Work,
+    ) -> &mut Call {
         let call = self.polls.entry(id).or_default();
-        call.sum.add(ticks, [0.0; 2], LaneSet::EMPTY, std::iter::empty());
+        let counts = self.lanes.iter().map(|lane| count_and_gap(lane, ticks));
+        call.sum.add(ticks, work, self.cells.list[cell].lanes, counts);
         call.polls += polls;
-    }
-
-    /// Adds intervals that count no lanes to their meter.
-    pub(super) fn add_timed_intervals(&mut self, id: u64, ticks: i64, work: Work) {
-        self.meters.entry(id).or_default().add(ticks, work, LaneSet::EMPTY, std::iter::empty());
+        call
     }
 
     /// Joins the polls of unfinished calls to those that other threads have seen.
@@ -206,11 +217,17 @@ impl Ledger {
             Some(_) => PROBE,
             None => return,
         };
-        let sum = self.meters.entry(id).or_default();
         if id == PROBE {
-            *sum = Sum::default();
+            self.meters.remove(&id);
         }
-        add_interval(sum, self.cells.list[frame.cell as usize].lanes, &self.lanes, time, work);
+        self.add_interval(id, frame.cell as usize, time, work);
+    }
+
+    /// Adds intervals to their meter. What they counted is in `self.lanes`.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(super) fn add_interval(&mut self, id: u64, cell: usize, time: Used, work: Work) {
+        let sum = self.meters.entry(id).or_default();
+        sum.add_interval(self.cells.list[cell].lanes, &self.lanes, time, work);
     }
 
     /// Removes a meter's sum.
@@ -230,18 +247,8 @@ impl Ledger {
             let cell = &self.cells.list[frame.cell as usize];
             let (set, lanes) = (cell.key.set(), cell.lanes);
             let time = self.measure(&frame, now.end(set));
-            add_interval(&mut sum, lanes, &self.lanes, time, [0.0; 2]);
+            sum.add_interval(lanes, &self.lanes, time, [0.0; 2]);
         }
         sum
     }
-}
-
-/// A meter counts all that its thread does, for whichever parent.
-#[cfg_attr(not(debug_assertions), inline(always))]
-fn add_interval(sum: &mut Sum, lanes: LaneSet, used: &[LaneUse], time: Used, work: Work) {
-    let counts = used.iter().map(|lane| {
-        let (count, gap) = count_and_gap(lane, time.total);
-        (count.wrapping_add(lane.lent), gap)
-    });
-    sum.add(time.total, work, lanes, counts);
 }

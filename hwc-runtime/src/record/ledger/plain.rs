@@ -3,7 +3,6 @@
 
 use super::cells::Cell;
 use super::close::elapsed;
-use super::leaves::ticks_between;
 use super::stats::Used;
 use super::{Ledger, MAX_OPEN};
 use crate::record::catalog::SetId;
@@ -118,7 +117,7 @@ impl Walk {
                 if let [[next, end], after @ ..] = after
                     && *next == leave.0
                 {
-                    let total = ticks_between(*ticks, *end);
+                    let total = (end.wrapping_sub(*ticks) as i64).max(0);
                     cell.stats.add_timed_call(Used { total, own: total });
                     (claimed, last, guess) = (claimed + total, guess, cell.next_sibling as usize);
                     (rest, leave) = (after, leave.later(2 * PLAIN_WORDS));

@@ -9,6 +9,7 @@ use crate::heap::{self, List, Map};
 use crate::record::catalog::{CategoryId, PointId, Role, RowId, SetId};
 use crate::record::clock;
 use crate::record::tag::COUNTED;
+use crate::source::layout;
 
 /// The latest readings. Only the thread itself can read its counters, which it does to pause.
 pub struct Now {
@@ -35,8 +36,8 @@ impl Ledger {
                 let start = &self.flow.starts[frame.start as usize];
                 // Pauses within this one have been taken out since, and must not be again.
                 let mut words = start.words.clone();
-                for (word, lane) in words.iter_mut().zip(&start.marks) {
-                    *word =
+                for (index, lane) in start.marks.iter().enumerate() {
+                    words[layout::count_word(index)] =
                         lane.mark.start.wrapping_add(self.flow.lanes[lane.lane].excluded) as u64;
                 }
                 now.counters.retain(|(read, _)| *read != set);

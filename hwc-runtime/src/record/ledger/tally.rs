@@ -8,8 +8,6 @@ use crate::heap::{self, Boxed, List};
 
 /// How many values wait before they are counted. Few calls never need buckets at all.
 const WAITING: usize = 64;
-/// How many values are best counted at once.
-pub const BATCH: usize = 128;
 /// All but seven bits of the mantissa.
 const DROPPED_BITS: u32 = 45;
 

@@ -66,8 +66,9 @@ impl Meter {
             return Ok(());
         }
         let fit = prepare(|local| {
-            let reader = local.activate(self.tag.key().set());
-            local.own.counters.fits(reader.id).map_err(Error::DoNotFit)
+            let set = self.tag.key().set();
+            local.activate(set);
+            local.own.counters.fits(set.reader()).map_err(Error::DoNotFit)
         });
         fit.ok_or(Error::Reentered)?
     }

@@ -1,11 +1,11 @@
 //! Turning the live groups' counters into one reader's words.
 
-use super::direct::{Direct, DirectLane};
+use super::direct::{Direct, DirectLane, DirectTerm};
 use super::kernel::{Fd, Kernel, Reading};
-use super::page::{Page, Timebase};
+use super::page::{Edge, Page, Timebase};
 use super::registers;
 use crate::heap::{self, List};
-use crate::source::Layout;
+use crate::source::layout::{ENABLED, count_word, lost_word};
 
 /// How one reader gets its perf lanes from one lineup.
 pub struct Binding {
@@ -26,7 +26,8 @@ pub struct Tap {
     /// Its enabled and running times when it was switched on.
     pub rest: (u64, u64),
     pub terms: List<TapTerm>,
-    pub lost_words: List<usize>,
+    /// The lanes that it counts, by their place in a reading, as in the terms.
+    pub places: List<usize>,
 }
 
 #[derive(Clone, Copy)]
@@ -34,12 +35,12 @@ pub struct TapTerm {
     pub member: usize,
     pub page: Option<Page>,
     pub weight: u64,
-    pub word: usize,
+    pub place: usize,
 }
 
 /// One lane of a reader.
 pub struct Bound {
-    word: usize,
+    place: usize,
     /// What to add to the groups' counts and lost time, to carry on from earlier lineups.
     pub count: u64,
     pub lost: u64,
@@ -48,8 +49,8 @@ pub struct Bound {
 }
 
 impl Bound {
-    pub fn new(word: usize, roams: bool) -> Bound {
-        Bound { word, count: 0, lost: 0, roaming: roams.then_some(Roaming::default()) }
+    pub fn new(place: usize, roams: bool) -> Bound {
+        Bound { place, count: 0, lost: 0, roaming: roams.then_some(Roaming::default()) }
     }
 }
 
@@ -87,7 +88,9 @@ impl Tap {
     #[inline(always)]
     fn read_pages(&self, reading: &mut Reading) -> Option<TapTimes> {
         let (first, others) = self.terms.split_first()?;
-        let Some((count, times)) = first.page?.count_and_times(self.timebase?) else {
+        let (page, timebase) = (first.page?, self.timebase?);
+        let timed = || page.timed(timebase, Edge::End, |count, _| Some(count));
+        let Some((count, times)) = page.patiently(timed) else {
             return if self.roams { self.read_resting(reading) } else { None };
         };
         *reading.counts.get_mut(first.member)? = count;
@@ -122,17 +125,17 @@ impl Binding {
     }
 
     /// Sets the lanes' words and the enabled time in `out`, or fails.
-    pub fn read(&mut self, layout: &Layout, scratch: &mut Reading, out: &mut [u64]) -> Option<()> {
+    pub fn read(&mut self, scratch: &mut Reading, out: &mut [u64]) -> Option<()> {
         registers::fence();
-        let enabled = match self.gather(true, layout, scratch, out)? {
+        let enabled = match self.gather(true, scratch, out)? {
             Some(enabled) => enabled,
-            None => self.gather(false, layout, scratch, out)??,
+            None => self.gather(false, scratch, out)??,
         };
         let all_enabled = enabled.wrapping_add(self.enabled);
-        *out.get_mut(layout.enabled_word())? = all_enabled;
+        *out.get_mut(ENABLED)? = all_enabled;
         for lane in &mut self.lanes {
             if let Some(roaming) = &mut lane.roaming {
-                let lost = out.get_mut(layout.lost_word(lane.word))?;
+                let lost = out.get_mut(lost_word(lane.place))?;
                 *lost = roaming.steady(all_enabled, lost.wrapping_add(enabled));
             }
         }
@@ -144,13 +147,12 @@ impl Binding {
     fn gather(
         &self,
         try_pages: bool,
-        layout: &Layout,
         reading: &mut Reading,
         out: &mut [u64],
     ) -> Option<Option<u64>> {
         for lane in &self.lanes {
-            *out.get_mut(lane.word)? = lane.count;
-            *out.get_mut(layout.lost_word(lane.word))? = lane.lost;
+            *out.get_mut(count_word(lane.place))? = lane.count;
+            *out.get_mut(lost_word(lane.place))? = lane.lost;
         }
         let mut known_enabled = None;
         for tap in &self.taps {
@@ -161,7 +163,7 @@ impl Binding {
             })?;
             for term in &tap.terms {
                 let count = reading.counts.get(term.member)?.wrapping_mul(term.weight);
-                let sum = out.get_mut(term.word)?;
+                let sum = out.get_mut(count_word(term.place))?;
                 *sum = sum.wrapping_add(count);
             }
             let enabled = enabled.map(|enabled| enabled.wrapping_sub(tap.rest.0));
@@ -169,30 +171,27 @@ impl Binding {
             // A roaming lane's enabled time is added once, after all its groups.
             let own_enabled = enabled.filter(|_| !tap.roams).unwrap_or(0);
             let lost = own_enabled.wrapping_sub(running.wrapping_sub(tap.rest.1));
-            for &word in &tap.lost_words {
-                let sum = out.get_mut(word)?;
+            for &place in &tap.places {
+                let sum = out.get_mut(lost_word(place))?;
                 *sum = sum.wrapping_add(lost);
             }
         }
         Some(known_enabled)
     }
 
-    /// The flat form of this binding, if the reader is nothing but counters in one mapped group.
-    pub fn direct(&self, layout: &Layout) -> Option<Direct> {
+    /// The flat form of this binding, if its lanes are all in one mapped group.
+    pub fn direct(&self) -> Option<Direct> {
         let [tap @ Tap { roams: false, .. }] = &self.taps[..] else { return None };
         let lost_at_rest = tap.rest.0.wrapping_sub(tap.rest.1);
-        let mut lanes = heap::list();
+        let (mut lanes, mut more) = (heap::list(), heap::list());
         for lane in &self.lanes {
-            let mut terms = heap::list();
-            for term in tap.terms.iter().filter(|term| term.word == lane.word) {
-                terms.push((term.page?, term.weight));
+            for term in tap.terms.iter().filter(|term| term.place == lane.place) {
+                more.push((lane.place, DirectTerm { page: term.page?, weight: term.weight }));
             }
+            let (_, first) = more.pop().filter(|&(place, _)| place == lane.place)?;
             let lost = lane.lost.wrapping_sub(lost_at_rest);
-            lanes.push(DirectLane { terms, count: lane.count, lost });
+            lanes.push(DirectLane { first, count: lane.count, lost });
         }
-        let enabled = self.enabled.wrapping_sub(tap.rest.0);
-        let direct =
-            Direct { clock: tap.terms.first()?.page?, timebase: tap.timebase?, enabled, lanes };
-        (self.lanes.len() == layout.lanes().len()).then_some(direct)
+        Direct::new(tap.timebase?, self.enabled.wrapping_sub(tap.rest.0), lanes, more)
     }
 }

@@ -36,10 +36,10 @@ mod linux;
 mod tests;
 
 pub(super) use binding::Binding;
-pub(super) use direct::{Direct, Pair};
+pub(super) use direct::Direct;
 pub(super) use kernel::Reading;
 pub(super) use linux::Linux;
-pub use page::SlowReads;
+pub use page::{Edge, SlowReads};
 pub(super) use pmu::Pmu;
 pub(super) use spec::Spec;
 pub(super) use thread::ThreadPmu;

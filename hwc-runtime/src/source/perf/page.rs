@@ -76,7 +76,7 @@ pub struct Page(NonNull<Head>);
 unsafe impl Send for Page {}
 
 /// Turns [`registers::timestamp`] into nanoseconds, as a fraction with 32 bits after the point.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Timebase(u64);
 
 /// A group's times, in nanoseconds.
@@ -86,6 +86,17 @@ pub struct Times {
     pub enabled: u64,
     /// The part of that for which the group was off the PMU.
     pub lost: u64,
+    /// The [`registers::timestamp`] that they are of.
+    pub timestamp: u64,
+}
+
+/// The end of a scope that a reading is for. Its timestamp is taken on the side of the scope.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Edge {
+    /// The counters come first.
+    Start,
+    /// The timestamp comes first.
+    End,
 }
 
 macro_rules! field {
@@ -96,6 +107,14 @@ macro_rules! field {
 }
 
 impl Page {
+    /// The page of no counter, which is never on the PMU.
+    pub const BLANK: Page = {
+        // SAFETY: a `Head` is integers alone.
+        static BLANK: Head = unsafe { std::mem::zeroed() };
+        // SAFETY: a static's address is not null. Only the kernel writes to a page.
+        Page(unsafe { NonNull::new_unchecked((&raw const BLANK).cast_mut()) })
+    };
+
     /// # Safety
     /// `head` must be a counter's page, mapped for as long as any copy of the result is read.
     #[allow(dead_code, reason = "only Linux and the tests map pages")]
@@ -123,16 +142,21 @@ impl Page {
         }
     }
 
-    /// Runs `read` until it has seen one version of the page.
+    /// Runs `read`, which fails too unless it has seen one version of the page.
     #[inline(always)]
-    fn consistently<T>(self, read: impl Fn() -> Option<T>) -> Option<T> {
+    fn at_once<T>(self, read: impl FnOnce() -> Option<T>) -> Option<T> {
+        let version = field!(self.lock);
+        compiler_fence(Ordering::SeqCst);
+        let value = read()?;
+        compiler_fence(Ordering::SeqCst);
+        (field!(self.lock) == version).then_some(value)
+    }
+
+    /// Repeats `read` until it has seen one version of the page.
+    pub fn patiently<T>(self, read: impl Fn() -> Option<T>) -> Option<T> {
         loop {
-            let version = field!(self.lock);
-            compiler_fence(Ordering::SeqCst);
-            let value = read()?;
-            compiler_fence(Ordering::SeqCst);
-            if field!(self.lock) == version {
-                return Some(value);
+            if let Some(outcome) = self.at_once(|| Some(read())) {
+                return outcome;
             }
         }
     }
@@ -149,44 +173,51 @@ impl Page {
     }
 
     /// The count, while the counter is on the PMU.
-    #[inline(always)]
     pub fn count(self) -> Option<u64> {
-        self.consistently(|| self.unchecked_count())
+        self.patiently(|| self.unchecked_count())
     }
 
+    /// The same, unless the kernel rewrites the page meanwhile.
     #[inline(always)]
-    fn unchecked_times(self, timebase: Timebase) -> Option<Times> {
-        // The kernel withdraws its clock if it finds the TSC unstable.
-        if cfg!(target_arch = "x86_64") && field!(self.capabilities) & CAN_TELL_TIME == 0 {
-            return None;
-        }
-        // The page's times date from its last rewrite, which may be seconds ago. Both have grown
-        // alike since, and the timestamp tells by how much.
-        let enabled = field!(self.time_enabled);
-        let lost = enabled.wrapping_sub(field!(self.time_running));
-        let now = ((u128::from(registers::timestamp()) * u128::from(timebase.0)) >> 32) as u64;
-        let enabled = enabled.wrapping_add(field!(self.time_offset)).wrapping_add(now);
-        Some(Times { enabled, lost })
+    pub fn count_at_once(self) -> Option<u64> {
+        self.at_once(
+            #[inline(always)]
+            || self.unchecked_count(),
+        )
     }
 
-    /// The group's times, while it is on the PMU.
+    /// Tells `read` that count and the group's lost time, and gives its value and the group's times.
     #[inline(always)]
-    pub fn times(self, timebase: Timebase) -> Option<Times> {
-        self.consistently(|| self.unchecked_times(timebase).filter(|_| field!(self.index) != 0))
-    }
-
-    /// The count and the group's times, while the counter is on the PMU.
-    #[inline(always)]
-    pub fn count_and_times(self, timebase: Timebase) -> Option<(u64, Times)> {
-        self.consistently(|| {
-            let times = self.unchecked_times(timebase)?;
-            Some((self.unchecked_count()?, times))
-        })
+    pub fn timed<T>(
+        self,
+        timebase: Timebase,
+        edge: Edge,
+        read: impl FnOnce(u64, u64) -> Option<T>,
+    ) -> Option<(T, Times)> {
+        self.at_once(
+            #[inline(always)]
+            || {
+                // The kernel withdraws its clock if it finds the TSC unstable.
+                if cfg!(target_arch = "x86_64") && field!(self.capabilities) & CAN_TELL_TIME == 0 {
+                    return None;
+                }
+                let early = (edge == Edge::End).then(registers::timestamp);
+                let enabled = field!(self.time_enabled);
+                let lost = enabled.wrapping_sub(field!(self.time_running));
+                let value = read(self.unchecked_count()?, lost)?;
+                // The page's times date from its last rewrite, which may be seconds ago. Both have
+                // grown alike since, and the timestamp tells by how much.
+                let timestamp = early.unwrap_or_else(registers::timestamp);
+                let now = ((u128::from(timestamp) * u128::from(timebase.0)) >> 32) as u64;
+                let enabled = enabled.wrapping_add(field!(self.time_offset)).wrapping_add(now);
+                Some((value, Times { enabled, lost, timestamp }))
+            },
+        )
     }
 
     /// The count and the group's running time, while the counter is off the PMU.
     pub fn resting(self) -> Option<(u64, u64)> {
-        self.consistently(|| {
+        self.patiently(|| {
             (field!(self.index) == 0).then(|| (field!(self.offset), field!(self.time_running)))
         })
     }

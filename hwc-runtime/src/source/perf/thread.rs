@@ -10,7 +10,7 @@ use crate::event::Term;
 use crate::heap::{self, List, Map};
 use crate::lock::Lock;
 use crate::source::layout::GAP;
-use crate::source::{Lane, LaneSet, Layout, Unavailable};
+use crate::source::{Lane, LaneSet, Unavailable};
 
 /// How many lineups a thread keeps open while they are switched off.
 const BENCH_SEATS: usize = 7;
@@ -223,8 +223,8 @@ impl ThreadPmu {
         }
     }
 
-    /// How to read `lanes` into readings of this layout, until the next regrouping.
-    pub fn bind(&self, lanes: LaneSet, layout: &Layout) -> Option<Binding> {
+    /// How to read `lanes` into readings of `all`, until the next regrouping.
+    pub fn bind(&self, lanes: LaneSet, all: LaneSet) -> Option<Binding> {
         let live = self.live.as_ref().filter(|live| live.lanes.covers(lanes))?;
         let (kernel, hybrid) = {
             let mut pmu = self.pmu.lock();
@@ -233,7 +233,7 @@ impl ThreadPmu {
         let bound = lanes.iter().filter_map(|lane| {
             let account = self.accounts.get(&lane)?;
             let roams = hybrid && !account.spec.is_software();
-            let mut bound = Bound::new(layout.lanes().rank(lane), roams);
+            let mut bound = Bound::new(all.rank(lane), roams);
             (bound.count, bound.lost) = (account.count, account.lost);
             for team in live.teams.iter().filter(|team| team.lanes.contains(lane)) {
                 let at_rest = team.weighted_sum(account.spec.0[team.unit], &team.rest);
@@ -242,15 +242,15 @@ impl ThreadPmu {
             Some(bound)
         });
         let taps = live.teams.iter().filter(|team| !(team.lanes & lanes).is_empty()).map(|team| {
-            let words = (team.lanes & lanes).iter().map(|lane| (lane, layout.lanes().rank(lane)));
-            let terms = words.clone().flat_map(|(lane, word)| {
+            let places = (team.lanes & lanes).iter().map(|lane| (lane, all.rank(lane)));
+            let terms = places.clone().flat_map(|(lane, place)| {
                 self.terms(team.unit, lane).iter().filter_map(move |term| {
                     let member = team.group.member(term)?;
                     Some(TapTerm {
                         member,
                         page: team.group.page(member),
                         weight: weight(term),
-                        word,
+                        place,
                     })
                 })
             });
@@ -260,7 +260,7 @@ impl ThreadPmu {
                 roams: hybrid && team.unit != SOFTWARE,
                 rest: (team.rest.enabled, team.rest.running),
                 terms: heap::collect(terms),
-                lost_words: heap::collect(words.map(|(_, word)| layout.lost_word(word))),
+                places: heap::collect(places.map(|(_, place)| place)),
             }
         });
         Some(Binding::new(kernel, self.enabled, heap::collect(taps), heap::collect(bound)))

@@ -13,13 +13,16 @@ use fake::{Fake, MILLISECOND, Machine};
 use super::Pmu;
 use crate::event::{Cpu, CpuId, CustomRecipes, Event};
 use crate::source::registry::Sources;
-use crate::source::{Counters, LaneSet, ReaderId, Unavailable};
+use crate::source::way::{DIRECT, INDIRECT, Way};
+use crate::source::{Counters, Edge, LaneSet, ReaderId, Unavailable, layout};
 
 /// One thread on a fake machine.
 struct Rig {
     kernel: &'static Fake,
     sources: &'static Sources,
     counters: Counters,
+    /// By reader.
+    sets: Vec<LaneSet>,
 }
 
 struct Scope {
@@ -61,7 +64,13 @@ impl Rig {
     fn new(cpu: Cpu, machine: Machine) -> Rig {
         let kernel = Fake::new(machine);
         let sources = Box::leak(Box::new(Sources::new(Pmu::new(kernel, Some(cpu)))));
-        Rig { kernel, sources, counters: Counters::of(sources) }
+        Rig { kernel, sources, counters: Counters::of(sources, true), sets: Vec::new() }
+    }
+
+    /// Starts again as a new thread, and gives the old one's counters.
+    fn new_thread(&mut self) -> Counters {
+        self.sets.clear();
+        std::mem::replace(&mut self.counters, Counters::of(self.sources, true))
     }
 
     fn resolve(&self, name: &'static str) -> Result<LaneSet, Unavailable> {
@@ -70,23 +79,47 @@ impl Rig {
 
     fn reader(&mut self, names: &'static str) -> (ReaderId, Vec<LaneSet>) {
         let events: Vec<_> = names.split(' ').map(|name| self.resolve(name).expect(name)).collect();
-        (self.counters.reader(events.iter().copied().collect()), events)
+        let lanes = events.iter().copied().collect();
+        let known = self.sets.iter().position(|&set| set == lanes);
+        let id = ReaderId(known.unwrap_or(self.sets.len()) as u32);
+        if known.is_none() {
+            self.sets.push(lanes);
+            self.counters.add_reader(id, lanes);
+        }
+        (id, events)
     }
 
-    fn read(&mut self, id: ReaderId) -> Vec<u64> {
-        let mut words = vec![0xdead_beef; self.counters.layout(id).words()];
-        self.counters.read(id, &mut words);
+    /// Reads as a scope does: in the quickest way that it can.
+    fn read(&mut self, id: ReaderId, edge: Edge) -> Vec<u64> {
+        let mut words = vec![0xdead_beef; layout::words(self.counters.lanes(id).len())];
+        let ways = [
+            Self::read_as::<1>,
+            Self::read_as::<2>,
+            Self::read_as::<3>,
+            Self::read_as::<DIRECT>,
+            Self::read_as::<INDIRECT>,
+        ];
+        assert!(ways.iter().any(|read| read(self, id, edge, &mut words).is_some()));
         words
+    }
+
+    fn read_as<const WAY: Way>(
+        &mut self,
+        id: ReaderId,
+        edge: Edge,
+        out: &mut [u64],
+    ) -> Option<u64> {
+        self.counters.handle::<WAY>(id)?.read(edge, out, || 0)
     }
 
     /// Begins a scope of these events, separated by spaces.
     fn begin(&mut self, names: &'static str) -> Scope {
         let (id, events) = self.reader(names);
-        if !self.counters.acquire(id) {
-            self.counters.activate(id);
-            assert!(self.counters.acquire(id));
-        }
-        Scope { id, events, start: self.read(id) }
+        self.counters.activate(id);
+        let reader = self.counters.handle::<INDIRECT>(id).unwrap();
+        assert!(reader.is_ready());
+        reader.acquire();
+        Scope { id, events, start: self.read(id, Edge::Start) }
     }
 
     fn run(&self, nanoseconds: u64) {
@@ -94,21 +127,23 @@ impl Rig {
     }
 
     fn end(&mut self, Scope { id, events, start }: Scope) -> Vec<Value> {
-        let (layout, end) = (self.counters.layout(id), self.read(id));
-        self.counters.release(id);
-        let lane = |word: usize| {
-            let share = layout.share(&start, &end, word);
+        let (all, end) = (self.counters.lanes(id), self.read(id, Edge::End));
+        if self.counters.handle::<INDIRECT>(id).unwrap().release() {
+            self.counters.review();
+        }
+        let lane = |place: usize| {
+            let (share, word) = (layout::share(&start, &end, place), layout::count_word(place));
             let count = end[word].wrapping_sub(start[word]);
             Value {
                 count: if share > 0.0 { (count as f64 / share).round() as u64 } else { 0 },
                 share,
             }
         };
-        let is_whole = (0..layout.lanes().len()).all(|word| lane(word).share == 1.0);
-        assert_eq!(layout.interrupted(&start, &end), !is_whole);
+        let is_whole = (0..all.len()).all(|place| lane(place).share == 1.0);
+        assert_eq!(start[layout::WITNESS] == end[layout::WITNESS], is_whole);
         let sum =
             |a: Value, b: Value| Value { count: a.count + b.count, share: a.share.min(b.share) };
-        let event = |lanes: LaneSet| lanes.iter().map(|l| lane(layout.lanes().rank(l))).reduce(sum);
+        let event = |lanes: LaneSet| lanes.iter().map(|l| lane(all.rank(l))).reduce(sum);
         events.into_iter().filter_map(event).collect()
     }
 

@@ -62,7 +62,8 @@ fn a_stale_page_gives_the_present_time() {
         (head.time_enabled, head.time_running) = (900, 600);
         head.time_offset = written.wrapping_neg();
     });
-    let (_, times) = page.count_and_times(page.timebase().unwrap()).unwrap();
+    let (_, times) =
+        page.timed(page.timebase().unwrap(), Edge::End, |count, _| Some(count)).unwrap();
     assert_eq!(times.lost, 300);
     assert!((5_000_900..=nanoseconds() - written + 900).contains(&times.enabled));
 }
@@ -77,22 +78,15 @@ fn a_page_that_lacks_something_is_not_used() {
 }
 
 #[test]
-fn a_scope_may_begin_the_express_way_and_end_the_other() {
+fn a_scope_may_begin_directly_and_end_the_other_way() {
     assert!(trap::set());
     let mut machine = Machine::with_counters(4);
     machine.has_pages = true;
-    let mut rig = Rig::new(plain_cpu(""), machine);
-    let (single, _) = rig.reader("cycles");
-    let (id, events) = rig.reader("cycles instructions");
-    assert_eq!([single, id, id].map(|id| rig.counters.make_express(id)), [false, true, false]);
-
-    let start = rig.counters.acquire_express().unwrap().to_vec();
-    assert_eq!(rig.counters.in_use().len(), 2);
+    let mut rig = Rig::new(plain_cpu("A=2*r1+r6"), machine);
+    let scope = rig.begin("cycles A");
+    assert!(rig.counters.handle::<DIRECT>(scope.id).is_some());
     rig.scope("r2 r3 r4 r5", 10 * MILLISECOND);
-    assert_eq!(rig.counters.release_express(), None, "its counters are taking turns");
-    assert_eq!(
-        rig.end(Scope { id, events, start })[0],
-        Value { count: 10 * MILLISECOND, share: 0.5 }
-    );
+    assert!(rig.counters.handle::<DIRECT>(scope.id).is_none(), "its counters are taking turns");
+    assert_eq!(rig.end(scope), [10, 110].map(|n| Value { count: n * MILLISECOND, share: 0.5 }));
     assert!(rig.counters.in_use().is_empty());
 }

@@ -64,7 +64,7 @@ fn a_shortage_of_descriptors_is_not_remembered() {
 fn a_reader_that_cannot_open_says_why_and_spares_the_open_scopes() {
     let mut rig = rig(|_| {});
     rig.scope("r1 r2 r3", 1);
-    rig.counters = Counters::of(rig.sources);
+    rig.new_thread();
     rig.scope("r1 r2", 1);
     let outer = rig.begin("r1");
     rig.run(10);
@@ -72,7 +72,7 @@ fn a_reader_that_cannot_open_says_why_and_spares_the_open_scopes() {
     let (id, _) = rig.reader("r2 r3");
     rig.run(10);
     assert_eq!(rig.counters.refusal(id), Some(Unavailable::NoDescriptors));
-    assert_eq!(rig.counters.layout(id).words(), 0);
+    assert_eq!(rig.counters.lanes(id), LaneSet::EMPTY);
     let [value] = rig.end(outer)[..] else { panic!() };
     assert!(value.share == 0.0 || [value] == exact([40]), "{value:?}");
 }
@@ -95,9 +95,10 @@ fn threads_share_a_quarter_of_the_limit_and_give_their_part_back() {
     let rig = rig(|machine| machine.counters = 1024);
     let lanes = ["cycles", "instructions"].map(|name| rig.resolve(name).unwrap());
     let thread = || {
-        let mut counters = Counters::of(rig.sources);
-        let id = counters.reader(lanes.into_iter().collect());
-        (counters.layout(id).lanes().len(), counters.refusal(id), counters)
+        let mut counters = Counters::of(rig.sources, true);
+        let id = ReaderId(0);
+        counters.add_reader(id, lanes.into_iter().collect());
+        (counters.lanes(id).len(), counters.refusal(id), counters)
     };
     let mut threads: Vec<_> = (0..130).map(|_| thread()).collect();
     assert_eq!(threads.iter().filter(|thread| (thread.0, thread.1) == (2, None)).count(), 120);
@@ -112,7 +113,7 @@ fn threads_share_a_quarter_of_the_limit_and_give_their_part_back() {
 fn a_forked_child_only_closes_what_it_inherits() {
     let mut rig = rig(|_| {});
     let _open = rig.begin("cycles");
-    std::mem::forget(std::mem::replace(&mut rig.counters, Counters::of(rig.sources)));
+    std::mem::forget(rig.new_thread());
     assert_eq!(rig.calls(|rig| rig.sources.pmu.lock().forked()), (0, 0));
     assert_eq!(rig.kernel.machine().open_count(), 0);
     assert_eq!(rig.scope("cycles", 5), exact([5]));

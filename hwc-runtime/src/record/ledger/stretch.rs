@@ -1,0 +1,196 @@
+//! Finds loops: a stretch of whole calls that comes again and again in the log.
+
+use super::Ledger;
+use super::columns::BATCH;
+use super::flow::is_valid;
+use super::stats::FLOPS;
+use super::turns::{Places, Turns};
+use crate::heap::List;
+use crate::record::tag::{
+    COUNTED, EXTRA, EXTRA_WORD, LEAVE, PLAIN_WORDS, RESUMED, SKIPPED, Serial, Tag, Tail,
+};
+use crate::source::layout::WITNESS;
+
+/// The most calls in a stretch.
+const LONGEST: usize = 64;
+/// The fewest turns that are worth setting columns up for, if `plain` could sum them, and if not.
+const FEWEST_TURNS: [usize; 2] = [6, 2];
+/// The parent of a call that is inside no other of its stretch.
+pub const OUTERMOST: usize = usize::MAX;
+
+/// One call of a stretch.
+#[derive(Clone, Copy)]
+pub struct Call {
+    /// Its two records' tags in the first turn.
+    pub enter: Tag,
+    pub leave: Tag,
+    /// Where those records are in every turn.
+    pub start: usize,
+    pub end: usize,
+    /// As in the first turn.
+    pub tail: Tail,
+    pub parent: usize,
+    pub cell: usize,
+}
+
+impl Call {
+    /// Whether it has nothing inside it.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn is_leaf(&self) -> bool {
+        self.end == self.start + self.enter.words()
+    }
+
+    /// Where in a turn it declares flops, and bytes, if its cell `declares` them or it is by hand.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn declarations(&self, declares: [bool; 2]) -> [Option<usize>; 2] {
+        let mut places = [0, 1].map(|kind| {
+            (declares[kind] && self.enter.has(EXTRA)).then_some(self.start + EXTRA_WORD + kind)
+        });
+        if matches!(self.tail, Tail::Meter { flops, .. } if flops != 0.0) {
+            places[FLOPS] = Some(self.end + EXTRA_WORD + 1);
+        }
+        places
+    }
+
+    /// Whether what it means follows from its own records and those within it.
+    fn is_simple(&self) -> bool {
+        match self.tail {
+            Tail::Whole => !self.enter.has(RESUMED),
+            Tail::Meter { .. } => !self.enter.has(RESUMED | EXTRA),
+            Tail::Poll { .. } => {
+                self.enter.has(RESUMED) && !self.enter.has(EXTRA) && self.is_leaf()
+            }
+        }
+    }
+
+    /// The first turns, as far as this call is as simple in them as in the very first.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn alike<'a>(&self, turns: Turns<'a>) -> Turns<'a> {
+        let Self { enter, leave, start, end, .. } = *self;
+        let mut turns = turns.take_while([start, end], |at, [first, second]| {
+            (first == enter.0) & (second == leave.later(at).0)
+        });
+        if enter.has(COUNTED) {
+            turns = turns.take_while(self.readings(WITNESS), |_, [before, after]| before == after);
+        }
+        let extras = |record: usize| [record + EXTRA_WORD, record + EXTRA_WORD + 1];
+        if enter.has(EXTRA) {
+            turns = turns.take_while(extras(start), |_, work| is_valid(work.map(f64::from_bits)));
+        }
+        match self.tail {
+            Tail::Whole => turns,
+            Tail::Meter { meter, flops } => turns.take_while(extras(end), |_, [id, bits]| {
+                let added = f64::from_bits(bits);
+                (id == meter) & ((added != 0.0) == (flops != 0.0)) & is_valid([added, 0.0])
+            }),
+            // Counts are summed over all turns at once, so they must be of one async call.
+            Tail::Poll { call, .. } => turns.take_while(extras(end), |_, [id, polls]| {
+                (polls == 0) & ((id == call) | !enter.has(COUNTED))
+            }),
+        }
+    }
+
+    /// Where a turn has this word of its two readings.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn readings(&self, word: usize) -> Places {
+        [self.start + self.enter.head() + word, self.end + self.leave.head() + word]
+    }
+}
+
+/// Lists the whole calls that `words` begins with, up to where the first comes again, and gives
+/// their length. If it does not come again, the error is the length of those that were whole.
+fn survey(words: &[u64], position: u64, calls: &mut List<Call>) -> Result<usize, usize> {
+    let (mut at, mut whole, mut parent) = (0, 0, OUTERMOST);
+    calls.clear();
+    while let Some(record @ &[tag, _, ..]) = words.get(at..) {
+        let tag = Tag(tag);
+        if tag.has(LEAVE) {
+            let is_its_end =
+                |call: &&mut Call| tag.serial() == Serial::at(position + call.start as u64);
+            let Some(call) = calls.get_mut(parent).filter(is_its_end) else { break };
+            (call.leave, call.end, call.tail) = (tag, at, Tail::decode(tag, record));
+            parent = call.parent;
+        } else if at == whole && at > 0 && tag.0 == words[0] {
+            return Ok(at);
+        } else if calls.len() < LONGEST {
+            let (leave, tail) = (Tag::default(), Tail::Whole);
+            calls.push(Call { enter: tag, leave, start: at, end: at, tail, parent, cell: 0 });
+            parent = calls.len() - 1;
+        } else {
+            break;
+        }
+        at += tag.words().max(PLAIN_WORDS);
+        whole = if parent == OUTERMOST { at } else { whole };
+    }
+    Err(whole)
+}
+
+impl Ledger {
+    /// Folds the loop that `words` begins with by entering `cell`, if it does, and returns how many
+    /// words that was.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(super) fn fold_loop(&mut self, cell: usize, words: &[u64], position: u64) -> usize {
+        let (enter, cell) = (Tag(words[0]), &self.cells.list[cell]);
+        let next = Tag(words.get(enter.words()).copied().unwrap_or(0));
+        let is_run = next.has(LEAVE) && words.get(enter.words() + next.words()) == Some(&enter.0);
+        let is_due = is_run || position >= self.surveyed;
+        if is_due && cell.is_child && !self.flow.is_open(cell.slot) {
+            self.try_loop(words, position)
+        } else {
+            0
+        }
+    }
+
+    #[inline(never)]
+    fn try_loop(&mut self, words: &[u64], position: u64) -> usize {
+        let found = survey(words, position, &mut self.scratch.calls);
+        let folded = found.map_or(0, |period| self.fold_if_simple(words, period));
+        // Otherwise each of these calls would survey the others again.
+        if let (0, Ok(length) | Err(length)) = (folded, found) {
+            self.surveyed = self.surveyed.max(position + length as u64);
+        }
+        folded
+    }
+
+    fn fold_if_simple(&mut self, words: &[u64], period: usize) -> usize {
+        let calls = &self.scratch.calls;
+        let is_plain = period == 2 * PLAIN_WORDS * calls.len() && !calls[0].enter.has(SKIPPED);
+        let fewest = FEWEST_TURNS[usize::from(!is_plain || calls.len() == 1)];
+        let mut turns = Turns::new(words, period);
+        if turns.count() < fewest {
+            return 0;
+        } else if period == 2 * PLAIN_WORDS {
+            return if self.find_cells() { self.fold_shortest(words) } else { 0 };
+        }
+        for call in calls {
+            turns = call.alike(turns);
+        }
+        if turns.count() < fewest || !self.find_cells() {
+            return 0;
+        }
+        turns.batches(BATCH).for_each(|turns| self.fold_batch(turns));
+        turns.words().len()
+    }
+
+    /// Gives each call of the stretch its cell, and says whether none of them needs a frame.
+    fn find_cells(&mut self) -> bool {
+        let (calls, cells) = (&mut self.scratch.calls, &self.cells);
+        for index in 0..calls.len() {
+            let call = calls[index];
+            let around = calls.get(call.parent).map(|parent| cells.list[parent.cell].path);
+            let place = (around.unwrap_or(self.flow.top().path), call.enter.key());
+            let Some(&found) = cells.edges.get(&place) else { return false };
+            let cell = &cells.list[found as usize];
+            // A measured call stands in for the skipped ones before it.
+            let is_skipped_here =
+                |other: &Call| other.enter == call.enter.without(COUNTED).with(SKIPPED);
+            let stands_in = !call.enter.has(SKIPPED)
+                && (cell.stats.skipped_lately != 0 || calls.iter().any(is_skipped_here));
+            if !call.is_simple() || !cell.is_child || self.flow.is_open(cell.slot) || stands_in {
+                return false;
+            }
+            calls[index].cell = found as usize;
+        }
+        true
+    }
+}
