@@ -13,7 +13,7 @@ use super::ledger::pieces::PROBE;
 use super::ledger::{Calibration, Extra};
 use super::pause::own_work;
 use super::sampler::Countdown;
-use super::site::{SAMPLED, Site};
+use super::site::{Site, with_sampling};
 use super::tag::{EXTRA, Key, NAMED, Tag};
 use super::thread;
 use crate::heap::{self, Map};
@@ -75,8 +75,10 @@ fn learn_basic_costs(meter: &Site, cost: impl Fn(Calibration, Counts)) {
     let site = Site::probe(plain.with(NAMED));
     let named = || drop(site.enter_with(Some(black_box(NAME)), 0.0, 0.0));
     cost(Calibration::Extra(Extra::Named), around(meter, 0, named));
-    let site =
-        Site::probe(plain.with_key(Key::new(PointId::SKIPPED_METER, SetId::NONE)).with(SAMPLED));
+    let site = Site::probe(with_sampling(
+        plain.with_key(Key::new(PointId::SKIPPED_METER, SetId::NONE)),
+        true,
+    ));
     // The simulator thins sites that have no `sample`, and so lack its short cut.
     let skipped = match simulated::active() {
         true => around(meter, 1, || drop(site.enter())),
@@ -91,10 +93,8 @@ fn poll_once(site: &Site) {
     _ = black_box(pin!(task).poll(&mut Context::from_waker(Waker::noop())));
 }
 
-/// Under the simulator every scope that counts is sampled, so the probes are too.
 fn probe(set: SetId) -> Tag {
-    let tag = Tag::enter(Key::new(PointId::METER, set));
-    if simulated::active() && set != SetId::NONE { tag.with(SAMPLED) } else { tag }
+    with_sampling(Tag::enter(Key::new(PointId::METER, set)), false)
 }
 
 #[inline(always)]
@@ -112,9 +112,7 @@ fn least(skips: u64, trial: impl Fn()) -> Counts {
     for _ in 0..TRIALS {
         thread::with_locks(|local| {
             *local.own.sampler.countdown(PointId::METER) = Countdown::default();
-            let countdown = local.own.sampler.countdown(PointId::SKIPPED_METER);
-            *(if simulated::active() { &mut countdown.thinned } else { &mut countdown.skips }) =
-                skips;
+            local.own.sampler.countdown(PointId::SKIPPED_METER).skips = skips;
         });
         trial();
         thread::with_locks(|local| {

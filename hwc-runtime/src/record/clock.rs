@@ -51,21 +51,31 @@ pub fn start() {
 /// The time in ticks.
 #[inline(always)]
 pub fn now() -> u64 {
-    without_a_call().unwrap_or_else(monotonic)
+    if is_quick() { quickly() } else { monotonic() }
 }
 
-/// The time in ticks, if the CPU's counter gives it.
+/// Whether the CPU's counter gives the time.
 #[inline(always)]
-pub fn without_a_call() -> Option<u64> {
+pub fn is_quick() -> bool {
+    CPU_COUNTER.load(Relaxed)
+}
+
+/// The time in ticks, for a caller that knows the clock to be quick.
+#[inline(always)]
+pub fn quickly() -> u64 {
     #[cfg(test)]
     if let Some(ticks) = fake::now() {
-        return Some(ticks);
+        return ticks;
     }
-    if CPU_COUNTER.load(Relaxed) { Some(cpu::ticks()) } else { None }
+    cpu::ticks()
 }
 
-#[cold]
+#[inline(never)]
 fn monotonic() -> u64 {
+    #[cfg(test)]
+    if let Some(ticks) = fake::now() {
+        return ticks;
+    }
     ORIGIN.get().map_or(0, |origin| origin.instant.elapsed().as_nanos() as u64)
 }
 
@@ -75,7 +85,7 @@ pub fn nanoseconds_per_tick() -> f64 {
     if fake::now().is_some() {
         return 1.0;
     }
-    let Some(origin) = ORIGIN.get().filter(|_| CPU_COUNTER.load(Relaxed)) else { return 1.0 };
+    let Some(origin) = ORIGIN.get().filter(|_| is_quick()) else { return 1.0 };
     if let settled @ 1.. = SETTLED_RATE.load(Relaxed) {
         return f64::from_bits(settled);
     }
@@ -93,7 +103,7 @@ pub fn settle() {
     // At least ten milliseconds, on the fastest counter there is.
     const OLD_ENOUGH: u64 = 60_000_000;
     let age = || ORIGIN.get().map_or(0, |origin| now().saturating_sub(origin.ticks));
-    if SETTLED_RATE.load(Relaxed) == 0 && CPU_COUNTER.load(Relaxed) && age() > OLD_ENOUGH {
+    if SETTLED_RATE.load(Relaxed) == 0 && is_quick() && age() > OLD_ENOUGH {
         nanoseconds_per_tick();
     }
 }
@@ -113,7 +123,7 @@ pub fn cost_of(calls: u32, mut work: impl FnMut()) -> f64 {
 
 /// What the clock is, in words.
 pub fn name() -> &'static str {
-    if CPU_COUNTER.load(Relaxed) { cpu::NAME } else { "the monotonic clock" }
+    if is_quick() { cpu::NAME } else { "the monotonic clock" }
 }
 
 #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"), not(miri)))]

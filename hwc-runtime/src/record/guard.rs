@@ -105,30 +105,43 @@ impl Guard {
     /// Begins a scope that is not sampled, or that sampling has decided on.
     #[inline(always)]
     pub(super) fn begin(tag: Tag, [flops, bytes]: Work) -> Self {
-        Self::try_begin(tag, flops, bytes, 0)
-    }
-
-    #[inline(always)]
-    fn try_begin(tag: Tag, flops: f64, bytes: f64, tries: Tries) -> Self {
-        match (tag.has(COUNTED), tag.has(EXTRA)) {
-            (false, _) => Self::begin_timed(tag, flops, bytes, tries),
-            (true, false) => Self::begin_counted(tag, (), tries),
-            (true, true) => Self::begin_counted(tag, (flops.to_bits(), bytes.to_bits()), tries),
+        if tag.has(EXTRA) {
+            Self::begin_with(tag, (flops.to_bits(), bytes.to_bits()), 0)
+        } else {
+            Self::begin_with(tag, (), 0)
         }
     }
 
+    /// The same for a caller that is not inlined itself, and declares nothing.
+    #[inline(always)]
+    pub(super) fn begin_inline(tag: Tag) -> Self {
+        Self::choose_way(tag, (), 0)
+    }
+
     #[inline(never)]
-    fn begin_timed(tag: Tag, flops: f64, bytes: f64, tries: Tries) -> Self {
-        let leave = thread::with(
-            #[inline(always)]
-            |local| (!local.log.is_full()).then(|| local.enter_timed(tag, [flops, bytes])),
-        );
-        leave.flatten().map_or_else(|| Self::retry(tag, flops, bytes, tries), Self::timed)
+    fn begin_with<E: Extra>(tag: Tag, work: E, tries: Tries) -> Self {
+        Self::choose_way(tag, work, tries)
     }
 
     #[inline(always)]
-    fn begin_counted<E: Extra>(tag: Tag, work: E, tries: Tries) -> Self {
-        the_way_of!(tag.key().set(), Self::begin_by, (tag, work, tries))
+    fn choose_way<E: Extra>(tag: Tag, work: E, tries: Tries) -> Self {
+        if tag.has(COUNTED) {
+            return the_way_of!(tag.key().set(), Self::begin_by, (tag, work, tries));
+        }
+        let leave = thread::with(
+            #[inline(always)]
+            |local| local.enter_timed::<true>(E::mark(tag), work.words()),
+        );
+        leave.flatten().map_or_else(|| Self::begin_slowly(tag, work, tries), Self::timed)
+    }
+
+    #[inline(never)]
+    fn begin_slowly<E: Extra>(tag: Tag, work: E, tries: Tries) -> Self {
+        let leave = thread::with(
+            #[inline(always)]
+            |local| local.enter_timed::<false>(E::mark(tag), work.words()),
+        );
+        leave.flatten().map_or_else(|| Self::retry(tag, work, tries), Self::timed)
     }
 
     #[inline(never)]
@@ -137,19 +150,18 @@ impl Guard {
             #[inline(always)]
             |local| local.enter_counted::<WAY>(E::mark(tag), work.words(), tries > 0),
         );
-        let [flops, bytes] = work.words().map(f64::from_bits);
         match leave.flatten() {
             Some(leave) => Self::new(leave, tag.key().set()),
-            None if WAY == INDIRECT => Self::retry(tag, flops, bytes, tries),
+            None if WAY == INDIRECT => Self::retry(tag, work, tries),
             None => Self::begin_by::<INDIRECT, E>(tag, work, tries),
         }
     }
 
     #[cold]
     #[inline(never)]
-    fn retry(tag: Tag, flops: f64, bytes: f64, tries: Tries) -> Self {
+    fn retry<E: Extra>(tag: Tag, work: E, tries: Tries) -> Self {
         if (tries == 0 && needs_no_calibration(tag)) || (tries < MOST_TRIES && make_ready(tag)) {
-            Self::try_begin(tag, flops, bytes, tries + 1)
+            Self::begin_with(tag, work, tries + 1)
         } else {
             Self::interrupted()
         }
@@ -175,11 +187,7 @@ impl Guard {
             let (flags, [first, second]) = tail.encode();
             let (tag, set) = (leave.with(flags).longer(2), self.set());
             self.parts = 0;
-            if tag.has(COUNTED) {
-                leave_counted(tag, set, (first, second));
-            } else {
-                leave_timed_with(tag, first, second);
-            }
+            leave_with(tag, set, (first, second));
         }
     }
 }
@@ -188,7 +196,7 @@ impl Drop for Guard {
     #[inline(always)]
     fn drop(&mut self) {
         if let Some(tag) = self.leave() {
-            leave(tag, self.set());
+            leave_with(tag, self.set(), ());
         }
     }
 }
@@ -226,45 +234,42 @@ pub struct SampledGuard(pub(super) Guard);
 impl Drop for SampledGuard {
     #[inline(always)]
     fn drop(&mut self) {
-        if self.0.leave().is_some_and(|leave| leave.has(SKIPPED) && end_plain(leave, 0)) {
+        if self.0.leave().is_some_and(|leave| leave.has(SKIPPED) && end_skipped(leave).is_some()) {
             self.0.parts = 0;
         }
     }
 }
 
-#[inline(never)]
-fn leave(tag: Tag, set: SetId) {
-    if tag.has(COUNTED) {
-        return leave_counted(tag, set, ());
-    }
-    let ticks = if tag.has(SKIPPED) { Some(0) } else { clock::without_a_call() };
-    if !ticks.is_some_and(|ticks| end_plain(tag, ticks)) {
-        leave_timed_with(tag, 0, 0);
-    }
-}
-
-/// Ends a scope that has nothing but a clock reading, unless the log is full, and says whether it did.
 #[inline(always)]
-fn end_plain(tag: Tag, ticks: u64) -> bool {
+fn end_skipped(tag: Tag) -> Option<()> {
     thread::with(
         #[inline(always)]
-        |local| local.log.append_unless_full([tag.0, ticks]),
-    ) == Some(true)
+        |local| local.log.append_unless_full([tag.0, 0]),
+    )?
 }
 
 #[inline(never)]
-fn leave_timed_with(tag: Tag, first: u64, second: u64) {
-    let ticks = clock::now();
+fn leave_with<E: Extra>(tag: Tag, set: SetId, tail: E) {
+    if tag.has(COUNTED) {
+        return the_way_of!(set, leave_by, (tag, set, tail));
+    }
     end(
         #[inline(always)]
-        |local| Some(local.leave_timed(tag, ticks, [first, second])),
-        || (),
+        |local| local.append_quickly(E::mark(tag), tail.words()).map(|()| false),
+        || leave_slowly(tag, tail),
     );
 }
 
 #[inline(never)]
-fn leave_counted<E: Extra>(tag: Tag, set: SetId, tail: E) {
-    the_way_of!(set, leave_by, (tag, set, tail));
+fn leave_slowly<E: Extra>(tag: Tag, tail: E) {
+    end(
+        #[inline(always)]
+        |local| {
+            local.append_timed(E::mark(tag), tail.words());
+            Some(local.log.is_full())
+        },
+        || (),
+    );
 }
 
 #[inline(never)]

@@ -19,6 +19,9 @@ use {
 
 use crate::heap::{Boxed, Heap};
 
+/// The most words that can be appended without looking at the slack, of which there is as much.
+const SHORT: usize = 4;
+
 /// Folds records into totals.
 pub trait Consumer {
     /// Takes whole records, the first of which is at `position` since the thread began.
@@ -32,6 +35,8 @@ pub struct Log<C> {
     base: AtomicU64,
     /// The length from which the log counts as full.
     capacity: AtomicUsize,
+    /// The same for [`Writer::append_quickly`], or 0 if that must fail.
+    quick_capacity: AtomicUsize,
     /// How many words are known to be initialised: none or all.
     zeroed: AtomicUsize,
     words: Boxed<[MaybeUninit<UnsafeCell<u64>>]>,
@@ -52,11 +57,12 @@ pub struct Reader<C> {
 impl<C: Consumer> Log<C> {
     /// A log that is full at `capacity` words and has room for `slack` more.
     pub fn new(consumer: C, base: u64, capacity: usize, slack: usize) -> Self {
-        let slack = slack.max(2);
+        let slack = slack.max(SHORT);
         Self {
             length: AtomicUsize::new(0),
             base: AtomicU64::new(base),
             capacity: AtomicUsize::new(capacity),
+            quick_capacity: AtomicUsize::new(0),
             zeroed: AtomicUsize::new(0),
             // Uninitialised, so that a thread pays only for the pages that it uses.
             words: Boxed::new_uninit_slice_in(capacity + slack, Heap),
@@ -116,13 +122,15 @@ impl<'a, C: Consumer> Writer<'a, C> {
         self.length >= self.log.capacity.load(Relaxed)
     }
 
-    /// Counts the log as full only when `slack` words are left.
-    pub fn keep_slack(&mut self, slack: usize) {
-        self.log.capacity.store(self.log.words.len().saturating_sub(slack.max(2)), Relaxed);
+    /// Counts the log as full only when `slack` words are left, and allows or forbids quick appends.
+    pub fn set_limits(&mut self, slack: usize, is_quick: bool) {
+        let capacity = self.log.words.len().saturating_sub(slack.max(SHORT));
+        self.log.capacity.store(capacity, Relaxed);
+        self.log.quick_capacity.store(if is_quick { capacity } else { 0 }, Relaxed);
     }
 
     /// How many more words fit, slack included.
-    pub fn room(&self) -> usize {
+    fn room(&self) -> usize {
         self.log.words.len() - self.length
     }
 
@@ -136,16 +144,36 @@ impl<'a, C: Consumer> Writer<'a, C> {
         }
     }
 
-    /// Appends the shortest kind of record, unless the log is full, and says whether it did.
+    /// Appends a short record, unless the log is full.
     #[inline(always)]
-    pub fn append_unless_full(&mut self, record: [u64; 2]) -> bool {
-        if self.is_full() {
-            return false;
+    pub fn append_unless_full<const N: usize>(&mut self, record: [u64; N]) -> Option<()> {
+        self.append_below(self.log.capacity.load(Relaxed), || record)
+    }
+
+    /// The same, unless quick appends are forbidden: one check then does for the caller's too.
+    #[inline(always)]
+    pub fn append_quickly<const N: usize>(
+        &mut self,
+        record: impl FnOnce() -> [u64; N],
+    ) -> Option<()> {
+        self.append_below(self.log.quick_capacity.load(Relaxed), record)
+    }
+
+    #[inline(always)]
+    fn append_below<const N: usize>(
+        &mut self,
+        capacity: usize,
+        record: impl FnOnce() -> [u64; N],
+    ) -> Option<()> {
+        const { assert!(N <= SHORT) };
+        if self.length >= capacity {
+            return None;
         }
-        // SAFETY: as in `append`; there are two words past the capacity.
-        unsafe { self.unpublished(2).cast::<[u64; 2]>().write(record) };
-        self.publish(2);
-        true
+        let record = record();
+        // SAFETY: as in `append`; there are `SHORT` words past either capacity.
+        unsafe { self.unpublished(N).cast::<[u64; N]>().write(record) };
+        self.publish(N);
+        Some(())
     }
 
     /// Appends a record of `words` words that `fill` writes in place, unless that fails or there

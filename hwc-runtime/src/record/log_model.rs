@@ -72,7 +72,7 @@ mod tests {
                 // SAFETY: only this thread writes.
                 let mut writer = unsafe { log.writer() };
                 if first == 0 {
-                    assert!(writer.append_unless_full([first, first + 1]));
+                    writer.append_unless_full([first, first + 1]).unwrap();
                     writer.allow_filling();
                 } else {
                     let fill = |record: &mut [u64]| {

@@ -4,6 +4,7 @@
 use std::alloc::{GlobalAlloc, Layout};
 use std::collections::BTreeMap;
 use std::sync::mpsc::{Receiver, Sender, channel};
+use std::sync::{Mutex, PoisonError};
 use std::thread::JoinHandle;
 
 use proptest::prelude::*;
@@ -18,6 +19,9 @@ const NAMES: [&str; 6] = ["plain", "declares", "counts", "counts too", "plain to
 const DECLARING: usize = 1;
 const FLOPS: u64 = 7;
 const THREADS: usize = 3;
+
+/// Held by tests that use what the process shares: the clock, and the suspended calls.
+pub static ALONE: Mutex<()> = Mutex::new(());
 
 static SITES: [Site; 6] = {
     const fn site(index: usize) -> Site {
@@ -273,6 +277,7 @@ fn pass_time(threads: &mut [Calls], ticks: u64) {
 }
 
 fn run(steps: &[(usize, u64, Step)]) {
+    let _alone = ALONE.lock().unwrap_or_else(PoisonError::into_inner);
     let mut now = clock::fake::now().unwrap_or(1);
     clock::fake::set(now);
     count(1);

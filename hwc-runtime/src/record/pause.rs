@@ -3,7 +3,7 @@
 use super::catalog::{PointId, SetId};
 use super::recorder::Local;
 use super::tag::{COUNTED, Key, Serial, Tag};
-use super::{clock, thread};
+use super::thread;
 use crate::source::way::INDIRECT;
 
 /// The most readers that a pause takes readings from.
@@ -36,7 +36,7 @@ impl Pause {
     #[inline(always)]
     fn enter(local: &mut Local<'_>, sets: &mut [SetId]) -> usize {
         let tag = |set| Tag::enter(Key::new(PointId::OWN_WORK, set));
-        local.enter_timed(tag(SetId::NONE), [0.0; 2]);
+        local.append_timed(tag(SetId::NONE), [0; 2]);
         let (mut entered, mut front) = (0, 0);
         for index in 0..local.own.sets.len() {
             let set = local.own.sets[index];
@@ -67,7 +67,7 @@ impl Drop for Pause {
                     local.own.counters.handle::<INDIRECT>(set.reader()).map_or(0, |it| it.words());
                 local.leave_counted::<INDIRECT>(leave.with(COUNTED).longer(words), set, [0; 2]);
             }
-            local.leave_timed(leave, clock::now(), [0; 2]);
+            local.append_timed(leave, [0; 2]);
         });
     }
 }

@@ -5,7 +5,6 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use super::catalog::{self, SetId};
 use super::clock;
 use super::ledger::Ledger;
-use super::ledger::stats::Work;
 use super::log::Writer;
 use super::names::Names;
 use super::sampler::Sampler;
@@ -54,7 +53,7 @@ pub fn new_call_range() -> u64 {
 impl Recorder {
     pub fn new(position: u64) -> Self {
         Self {
-            counters: Counters::new(clock::without_a_call().is_some()),
+            counters: Counters::new(clock::is_quick()),
             readers: heap::list(),
             sets: heap::list(),
             unions: heap::map(),
@@ -97,36 +96,53 @@ pub struct Local<'a> {
 }
 
 impl Local<'_> {
-    /// Begins a scope that has nothing but a clock reading, unless the log is full.
+    /// The record that will end a scope that begins now.
     #[inline(always)]
-    pub fn enter_plain(&mut self, tag: Tag, ticks: u64) -> Option<Tag> {
-        let leave = Tag::leave(Serial::at(self.log.position()));
-        self.log.append_unless_full([tag.0, ticks]).then_some(leave)
+    fn next_leave(&self) -> Tag {
+        Tag::leave(Serial::at(self.log.position()))
+    }
+
+    /// Appends a record that has no counters, with no call, unless the log is full or the clock slow.
+    #[inline(always)]
+    pub fn append_quickly(&mut self, tag: Tag, [first, second]: [u64; 2]) -> Option<()> {
+        let ticks = || if tag.has(SKIPPED) { 0 } else { clock::quickly() };
+        if tag.has(EXTRA) {
+            self.log.append_quickly(|| [tag.0, ticks(), first, second])
+        } else {
+            self.log.append_quickly(|| [tag.0, ticks()])
+        }
+    }
+
+    /// Appends such a record in any case, in the log's slack if need be.
+    #[inline(always)]
+    pub fn append_timed(&mut self, tag: Tag, [first, second]: [u64; 2]) {
+        let ticks = if tag.has(SKIPPED) { 0 } else { clock::now() };
+        if tag.has(EXTRA) {
+            self.log.append([tag.0, ticks, first, second]);
+        } else {
+            self.log.append([tag.0, ticks]);
+        }
+    }
+
+    /// Begins a scope that reads no counters, unless the log is full, or it cannot be `QUICK`.
+    #[inline(always)]
+    pub fn enter_timed<const QUICK: bool>(&mut self, tag: Tag, work: [u64; 2]) -> Option<Tag> {
+        let leave = self.next_leave().with(tag.flags() & SKIPPED);
+        match QUICK {
+            true => self.append_quickly(tag, work)?,
+            false => (!self.log.is_full()).then(|| self.append_timed(tag, work))?,
+        }
+        Some(leave)
     }
 
     /// Begins a call that sampling skips, if one is due and the log is not full.
     #[inline(always)]
-    pub fn enter_skipped(&mut self, tag: Tag, thinned: bool) -> Option<Tag> {
-        let skips = self.own.sampler.skips_due(tag.key().point(), thinned)?;
-        let leave = Tag::leave(Serial::at(self.log.position())).with(SKIPPED);
-        if !self.log.append_unless_full([tag.without(COUNTED).0, 0]) {
-            return None;
-        }
+    pub fn enter_skipped(&mut self, state: Tag) -> Option<Tag> {
+        let leave = self.next_leave().with(SKIPPED);
+        let skips = self.own.sampler.skips_due(state.key().point())?;
+        self.log.append_unless_full([state.skipped().0, 0])?;
         *skips -= 1;
         Some(leave)
-    }
-
-    /// Begins a scope that reads no counters.
-    #[inline(always)]
-    pub fn enter_timed(&mut self, tag: Tag, work: Work) -> Tag {
-        let leave = Tag::leave(Serial::at(self.log.position())).with(tag.flags() & SKIPPED);
-        let ticks = if tag.has(SKIPPED) { 0 } else { clock::now() };
-        if tag.has(EXTRA) {
-            self.log.append([tag.0, ticks, work[0].to_bits(), work[1].to_bits()]);
-        } else {
-            self.log.append([tag.0, ticks]);
-        }
-        leave
     }
 
     /// Begins a scope that reads counters, unless it needs preparing or cannot be read this way.
@@ -152,18 +168,7 @@ impl Local<'_> {
         enter_with(&mut self.log, reader, tag, [0; 2])
     }
 
-    /// Ends a scope that reads no counters, and says whether the log is now full.
-    #[inline(always)]
-    pub fn leave_timed(&mut self, tag: Tag, ticks: u64, [first, second]: [u64; 2]) -> bool {
-        if tag.has(EXTRA) {
-            self.log.append([tag.0, ticks, first, second]);
-        } else {
-            self.log.append([tag.0, ticks]);
-        }
-        self.log.is_full()
-    }
-
-    /// Ends a scope that reads counters, if they can be read this way, and says the same.
+    /// Ends a scope that reads counters, if they can be read this way, and says whether the log is full.
     #[inline(always)]
     pub fn leave_counted<const WAY: Way>(
         &mut self,
@@ -222,7 +227,7 @@ impl Local<'_> {
         let lanes = own.counters.lanes(set.reader());
         self.log.drain().consumer.add_set(set, lanes);
         self.log.allow_filling();
-        self.log.keep_slack(super::thread::SLACK);
+        self.log.set_limits(super::thread::SLACK, clock::is_quick());
 
         let reader = Reader { calibrated: LaneSet::EMPTY, was_crowded: true, lanes };
         own.readers.resize(own.readers.len().max(set.index() + 1), None);

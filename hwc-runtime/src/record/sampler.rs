@@ -20,8 +20,6 @@ pub struct Sampler {
 pub struct Countdown {
     /// How many calls to skip before the next measured one.
     pub skips: u64,
-    /// The same under the simulator, where every skipped call must take one path, of known cost.
-    pub thinned: u64,
     /// Under the simulator, how many calls there have been.
     pub calls: u64,
 }
@@ -37,22 +35,10 @@ impl Sampler {
         &mut self.points[point.index()]
     }
 
-    /// The calls that `sample`, or else thinning, is due to skip, if there are any.
+    /// The calls that are due to be skipped, if there are any.
     #[inline(always)]
-    pub fn skips_due(&mut self, point: PointId, thinned: bool) -> Option<&mut u64> {
-        self.points
-            .get_mut(point.index())
-            .map(|countdown| if thinned { &mut countdown.thinned } else { &mut countdown.skips })
-            .filter(|skips| **skips > 0)
-    }
-
-    /// Takes one call off the countdown, unless it is to be measured.
-    #[inline(always)]
-    pub fn skip(&mut self, point: PointId) -> bool {
-        let Some(Countdown { skips, thinned, .. }) = self.points.get_mut(point.index()) else {
-            return false;
-        };
-        [skips, thinned].into_iter().find(|left| **left > 0).map(|left| *left -= 1).is_some()
+    pub fn skips_due(&mut self, point: PointId) -> Option<&mut u64> {
+        Some(&mut self.points.get_mut(point.index())?.skips).filter(|skips| **skips > 0)
     }
 
     /// Starts the countdown to the call after a measured one, and returns the calls so far. `None`
@@ -69,11 +55,8 @@ impl Sampler {
             let spread = mean / 2;
             step = mean - spread + (self.random >> 31) % (2 * spread + 1);
         }
-        if thinned {
-            (countdown.thinned, countdown.calls) = (step - 1, countdown.calls + step);
-        } else {
-            countdown.skips = step - 1;
-        }
+        countdown.skips = step - 1;
+        countdown.calls += if thinned { step } else { 0 };
         Some(countdown.calls)
     }
 }

@@ -8,8 +8,8 @@ use super::future::Task;
 use super::guard::{Guard, SampledGuard};
 use super::pause::own_work;
 use super::sampler::EXACT_CALLS;
-use super::tag::{COUNTED, EXTRA, Key, LEAVE, NAMED, SKIPPED, Tag};
-use super::{clock, settings, thread};
+use super::tag::{COUNTED, EXTRA, Key, LEAVE, NAMED, SAMPLED, THINNED, Tag};
+use super::{settings, thread};
 use crate::event::Event;
 use crate::heap;
 use crate::profile::OTHER;
@@ -19,8 +19,6 @@ use crate::source::simulated;
 const NEW: Tag = Tag(0);
 /// The state of a site that records nothing. No entry has this flag.
 const DISABLED: Tag = Tag(LEAVE);
-/// In a site's state: sampling decides whether a call is [`SKIPPED`].
-pub(super) const SAMPLED: u64 = SKIPPED;
 
 /// Under the simulator, calls of this many instructions are not thinned: readings add little.
 const LONG_CALL: i64 = 1_000_000;
@@ -92,21 +90,21 @@ impl Site {
     #[inline(always)]
     pub fn enter_sampled(&self) -> SampledGuard {
         let state = Tag(self.state.load(Acquire));
-        SampledGuard(match Self::skip(state, false) {
+        SampledGuard(match Self::skip(state, SAMPLED) {
             Some(guard) => guard,
             None => self.enter(),
         })
     }
 
-    /// Begins a call that `sample`, or else the simulator's thinning, skips, if one is due.
+    /// Begins a skipped call, if the state has this flag and one is due.
     #[inline(always)]
-    fn skip(state: Tag, thinned: bool) -> Option<Guard> {
-        if !state.has(SAMPLED) {
+    fn skip(state: Tag, flag: u64) -> Option<Guard> {
+        if !state.has(flag) {
             return None;
         }
         let leave = thread::with(
             #[inline(always)]
-            |local| local.enter_skipped(state, thinned),
+            |local| local.enter_skipped(state),
         );
         Some(Guard::timed(leave??))
     }
@@ -128,28 +126,21 @@ impl Site {
         Task::new(if state == DISABLED { None } else { self.decide(state, name) }, [flops, bytes])
     }
 
-    /// The commonest entry calls nothing.
     #[inline(never)]
     fn enter_enabled(&self, state: Tag) -> Guard {
-        if state.is_just(COUNTED) {
-            return Guard::begin(state.with(COUNTED).without(EXTRA), [0.0; 2]);
-        } else if !state.is_just(0) {
-            return self.enter_unless_thinned(state);
-        }
-        let leave = thread::with(
-            #[inline(always)]
-            |local| local.enter_plain(state, clock::without_a_call()?),
-        );
-        match leave {
-            Some(Some(leave)) => Guard::timed(leave),
-            _ => Guard::begin(state, [0.0; 2]),
+        if state.is_just(0) {
+            Guard::begin_inline(state.without(COUNTED | SAMPLED))
+        } else if state.is_just(COUNTED) {
+            Guard::begin_inline(state.with(COUNTED))
+        } else {
+            self.enter_unless_thinned(state)
         }
     }
 
     /// Under the simulator most calls end here, and each further call would be dear.
     #[inline(never)]
     fn enter_unless_thinned(&self, state: Tag) -> Guard {
-        Self::skip(state, true).unwrap_or_else(|| self.enter_any(state, 0.0, 0.0))
+        Self::skip(state, THINNED).unwrap_or_else(|| self.enter_any(state, 0.0, 0.0))
     }
 
     #[inline(never)]
@@ -184,22 +175,23 @@ impl Site {
             let known = thread::with(|local| local.own.names.get(tag, name)).flatten();
             tag = known.or_else(|| self.first_use_of_name(tag, name))?;
         }
-        if tag.has(SAMPLED) { self.sample(tag) } else { Some(tag) }
+        if tag.has(SAMPLED | THINNED) { self.sample(tag) } else { Some(tag) }
     }
 
     #[inline(never)]
     fn sample(&self, tag: Tag) -> Option<Tag> {
-        let (point, thinned) = (tag.key().point(), simulated::active());
+        let (point, thinned) = (tag.key().point(), tag.has(THINNED));
         let decision = thread::with(|local| {
             let sampler = &mut local.own.sampler;
-            if sampler.skip(point) {
+            if let Some(skips) = sampler.skips_due(point) {
+                *skips -= 1;
                 Some(None)
             } else {
                 sampler.restart(point, self.period, thinned).map(Some)
             }
         });
         match decision.flatten() {
-            Some(None) => return Some(tag.without(COUNTED)),
+            Some(None) => return Some(tag.skipped()),
             Some(Some(EXACT_CALLS)) => spare_if_long(point),
             Some(Some(_)) => {}
             None => prepare(|local| {
@@ -207,7 +199,7 @@ impl Site {
                 local.own.sampler.restart(point, self.period, thinned);
             })?,
         }
-        Some(tag.without(SAMPLED))
+        Some(tag.without(SAMPLED | THINNED))
     }
 
     #[cold]
@@ -239,11 +231,7 @@ impl Site {
         if matches!(self.name, SiteName::RunTime) {
             tag = tag.with(NAMED);
         }
-        if self.period > 1 || (simulated::active() && tag.has(COUNTED)) {
-            tag.with(SAMPLED)
-        } else {
-            tag
-        }
+        with_sampling(tag, self.period > 1)
     }
 
     #[cold]
@@ -258,6 +246,15 @@ impl Site {
             }
             tag
         })
+    }
+}
+
+/// The state of a site that enters `tag`. Under the simulator all that count are thinned.
+pub(super) fn with_sampling(tag: Tag, is_sampled: bool) -> Tag {
+    match simulated::active() {
+        true if is_sampled || tag.has(COUNTED) => tag.with(THINNED),
+        false if is_sampled => tag.with(SAMPLED),
+        _ => tag,
     }
 }
 

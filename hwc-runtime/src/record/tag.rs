@@ -22,6 +22,11 @@ pub const NAMED: u64 = 32;
 /// The scope is one poll of a future.
 pub const POLL: u64 = 64;
 
+/// In a site's state: sampling decides whether a call is [`SKIPPED`].
+pub const SAMPLED: u64 = SKIPPED;
+/// The same under the simulator, where every skipped call must take one path, of known cost.
+pub const THINNED: u64 = RESUMED;
+
 const FLAG_BITS: u32 = 7;
 const PAYLOAD_SHIFT: u32 = 16;
 const ID_BITS: u32 = 24;
@@ -96,6 +101,12 @@ impl Tag {
     #[inline(always)]
     pub const fn without(self, flags: u64) -> Self {
         Self(self.0 & !flags)
+    }
+
+    /// The record that enters a call which a site in this state skips.
+    #[inline(always)]
+    pub const fn skipped(self) -> Self {
+        self.without(COUNTED | THINNED).with(SKIPPED)
     }
 
     pub const fn with_key(self, key: Key) -> Self {

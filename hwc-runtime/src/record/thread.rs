@@ -12,7 +12,7 @@ use super::ledger::Ledger;
 use super::log::Log;
 use super::recorder::{Local, Recorder};
 use super::tag::MAX_WORDS;
-use super::{hooks, registry};
+use super::{clock, hooks, registry};
 use crate::heap::{self, Boxed, Heap};
 use crate::source::simulated;
 
@@ -143,11 +143,14 @@ fn new_record(ledger: Ledger) -> Boxed<Thread> {
     // Emptying the log takes two readings, which are dear under the simulator.
     let capacity = if simulated::active() { 1 << 19 } else { 1 << 11 };
     let position = NEXT_POSITION.get();
-    heap::boxed(Thread {
+    let thread = heap::boxed(Thread {
         log: Log::new(ledger, position, capacity, SLACK + GROWTH),
         cpu_clock: hooks::CpuClock::of_this_thread(),
         recorder: UnsafeCell::new(Recorder::new(position)),
-    })
+    });
+    // SAFETY: nothing else has the log yet.
+    unsafe { thread.log.writer() }.set_limits(SLACK + GROWTH, clock::is_quick());
+    thread
 }
 
 fn register() -> *const Thread {

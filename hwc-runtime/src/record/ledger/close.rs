@@ -23,11 +23,17 @@ impl Ledger {
     pub(super) fn close(&mut self, tag: Tag, record: &[u64]) {
         let top = self.flow.top();
         let cell = &mut self.cells.list[top.cell as usize];
-        if tag == Tag::leave(top.serial) && top.flags == 0 && cell.stats.skipped_lately == 0 {
+        if tag == Tag::leave(top.serial)
+            && top.flags & !RECURSIVE == 0
+            && cell.stats.skipped_lately == 0
+        {
             let time = elapsed(self.flow.time.since(top.time, record[1], false));
             self.flow.time.claim(time.own);
-            self.flow.pop_scope(cell);
-            cell.stats.add_timed_call(time);
+            if self.flow.pop_scope(cell).has(RECURSIVE) {
+                cell.stats.add_recursive_call(time);
+            } else {
+                cell.stats.add_timed_call(time);
+            }
             self.charge(0, SetId::NONE, 1);
         } else {
             self.close_any(tag, record);
@@ -68,13 +74,15 @@ impl Ledger {
         if words.len() != start.words.len() {
             return;
         }
+        let is_own_work = matches!(cell.role, Role::OwnWork);
+        let is_whole = words.get(layout::WITNESS) == start.words.get(layout::WITNESS);
         for (index, (column, lane)) in shape.columns.iter().zip(&start.marks).enumerate() {
             let account = &self.flow.lanes[column.lane];
-            let share = layout::share(&start.words, words, index);
-            let bias = if cell.role == Role::OwnWork {
-                0
-            } else {
-                (column.bias(frame.flags.into()) as f64 * share) as i64
+            let share = if is_whole { 1.0 } else { layout::share(&start.words, words, index) };
+            let bias = match column.bias(frame.flags.into()) {
+                _ if is_own_work => 0,
+                bias if is_whole => bias,
+                bias => (bias as f64 * share) as i64,
             };
             let reading = words[layout::count_word(index)].wrapping_sub(bias as u64);
             let used = account.since(lane.mark, reading, frame.has(DETACHED));
@@ -228,10 +236,11 @@ impl Ledger {
             stats.more().skipped.add(time, stands_for);
         }
         if frame.has(COUNTED) {
-            if outermost && self.lanes.len() < cell.lanes.len() {
+            let lanes = self.shapes[cell.key.set().index()].columns.len();
+            if outermost && self.lanes.len() < lanes {
                 stats.more().uncounted_ticks += time.total.max(1);
             }
-            for (sums, lane) in stats.lanes(cell.lanes.len()).iter_mut().zip(&self.lanes) {
+            for (sums, lane) in stats.lanes(lanes).iter_mut().zip(&self.lanes) {
                 sums.sums.add(lane.used, outermost);
                 sums.skipped.add(lane.used, stands_for);
                 if outermost {

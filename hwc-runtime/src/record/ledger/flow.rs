@@ -5,7 +5,7 @@ use super::costs::Shape;
 use super::stats::{Used, Work, add_work};
 use crate::heap::{self, List, Map};
 use crate::record::catalog::{PathId, PointId};
-use crate::record::tag::{COUNTED, NAMED, POLL, Serial, Tag};
+use crate::record::tag::{COUNTED, NAMED, POLL, SKIPPED, Serial, Tag};
 use crate::source::{Lane, layout};
 
 // A frame's flags are those of its record and these. A frame with none needs only its time.
@@ -88,6 +88,8 @@ pub struct Frame {
     pub inherited: Work,
     /// What `current()` gives while it is innermost, once that is known.
     pub region: Option<PointId>,
+    /// The position up to which the calls right inside it are known to be no loop.
+    pub surveyed: u64,
 }
 
 impl Frame {
@@ -197,6 +199,14 @@ impl Flow {
         self.openers[slot as usize].frame >= self.base
     }
 
+    /// Whether a call of `cell` that begins now could be summed with no frame: it is not recursive,
+    /// and does not stand in for skipped calls before it.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn needs_no_frame(&self, cell: &Cell, enter: Tag) -> bool {
+        let stands_in = cell.stats.skipped_lately != 0 && !enter.has(SKIPPED);
+        !self.is_open(cell.slot) && cell.is_child && !stands_in
+    }
+
     /// Where a call of this category goes: a recursive one joins the outermost.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn parent_for(&self, slot: Slot) -> PathId {
@@ -303,8 +313,8 @@ impl Flow {
 
     pub fn restart(&mut self, index: u32, shape: &Shape, words: &[u64]) {
         let start = &mut self.starts[index as usize];
-        start.words.clear();
-        start.words.extend_from_slice(words);
+        start.words.resize(words.len(), 0);
+        start.words.copy_from_slice(words);
         start.marks.clear();
         for (column, count) in shape.columns.iter().zip(layout::counts(words)) {
             let account = self.lanes[column.lane];

@@ -6,6 +6,8 @@
 //! Inlining is forced only in optimised builds: in others it would pile every function's locals
 //! into one stack frame, too large for a small thread or a signal handler.
 
+#[cfg(all(test, feature = "enabled"))]
+mod batch_test;
 mod cells;
 mod close;
 mod columns;
@@ -49,8 +51,6 @@ pub struct Ledger {
     /// What the scope being closed used of each of its lanes.
     lanes: List<LaneUse>,
     scratch: Scratch,
-    /// The position up to which no loop is looked for, but that of a single call.
-    surveyed: u64,
     /// Lanes that this thread could not count, and why.
     pub refusals: List<(LaneSet, Unavailable)>,
     /// Whether [`MAX_OPEN`] was reached.
@@ -88,7 +88,6 @@ impl Ledger {
                 around: heap::list(),
                 uncovered: [heap::list(), heap::list()],
             },
-            surveyed: 0,
             refusals: heap::list(),
             too_deep: false,
         }
@@ -177,9 +176,13 @@ impl Consumer for Ledger {
             }
             let position = position + (records.len() - rest.len()) as u64;
             let cell = self.cells.locate(tag.key(), &mut self.flow, &self.shapes);
-            let mut folded = self.fold_loop(cell, rest, position);
-            if folded == 0 && self.cells.list[cell].plain == tag.without(self.flow.free_flags()) {
-                folded = self.fold_plain(cell, rest, position);
+            let mut folded = 0;
+            if self.flow.needs_no_frame(&self.cells.list[cell], tag) {
+                folded = self.fold_loop(rest, position);
+                if folded == 0 && self.cells.list[cell].plain == tag.without(self.flow.free_flags())
+                {
+                    folded = self.fold_plain(cell, rest, position);
+                }
             }
             if folded == 0 {
                 self.open(cell, Serial::at(position), record);

@@ -74,7 +74,7 @@ impl Ledger {
         }
         let cell = &mut cells[walk.guess];
         let is_run = walk.depth == 0 && walk.last == Some(walk.guess) && cell.first_child == 0;
-        if is_run || self.flow.is_open(cell.slot) || cell.stats.skipped_lately != 0 {
+        if is_run || !self.flow.needs_no_frame(cell, tag) {
             return false;
         }
         cell.admitted = (tag, position);

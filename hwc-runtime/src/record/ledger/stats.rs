@@ -159,6 +159,14 @@ impl Stats {
         self.time.tally.add(time.total as f64);
     }
 
+    /// Adds one recursive call that has nothing but its time.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn add_recursive_call(&mut self, time: Used) {
+        self.calls += 1;
+        self.more().recursive += 1;
+        self.time.add(time, false);
+    }
+
     pub fn is_empty(&self) -> bool {
         self.calls + self.measured + self.skipped_lately == 0 && self.more.is_none()
     }

@@ -14,7 +14,9 @@ use crate::source::layout::WITNESS;
 /// The most calls in a stretch.
 const LONGEST: usize = 64;
 /// The fewest turns that are worth setting columns up for, if `plain` could sum them, and if not.
-const FEWEST_TURNS: [usize; 2] = [6, 2];
+const FEWEST_TURNS: [usize; 2] = [6, 3];
+/// After a survey has found no loop, the next waits for this many times as many words.
+const RESPITE: usize = 4;
 /// The parent of a call that is inside no other of its stretch.
 pub const OUTERMOST: usize = usize::MAX;
 
@@ -126,28 +128,27 @@ fn survey(words: &[u64], position: u64, calls: &mut List<Call>) -> Result<usize,
 }
 
 impl Ledger {
-    /// Folds the loop that `words` begins with by entering `cell`, if it does, and returns how many
-    /// words that was.
+    /// Folds the loop that `words` begins with, if it does, and returns how many words that was.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(super) fn fold_loop(&mut self, cell: usize, words: &[u64], position: u64) -> usize {
-        let (enter, cell) = (Tag(words[0]), &self.cells.list[cell]);
-        let next = Tag(words.get(enter.words()).copied().unwrap_or(0));
-        let is_run = next.has(LEAVE) && words.get(enter.words() + next.words()) == Some(&enter.0);
-        let is_due = is_run || position >= self.surveyed;
-        if is_due && cell.is_child && !self.flow.is_open(cell.slot) {
-            self.try_loop(words, position)
-        } else {
-            0
-        }
+    pub(super) fn fold_loop(&mut self, words: &[u64], position: u64) -> usize {
+        let tag_at = |at: usize| Tag(words.get(at).copied().unwrap_or(LEAVE));
+        let (enter, is_due) = (tag_at(0), position >= self.flow.top().surveyed);
+        let second = tag_at(enter.words());
+        let is_worth_a_look = match tag_at(enter.words() + second.words()) {
+            third if second.has(LEAVE) => third == enter || (is_due && !third.has(LEAVE)),
+            _ => is_due,
+        };
+        if is_worth_a_look { self.try_loop(words, position) } else { 0 }
     }
 
     #[inline(never)]
     fn try_loop(&mut self, words: &[u64], position: u64) -> usize {
         let found = survey(words, position, &mut self.scratch.calls);
         let folded = found.map_or(0, |period| self.fold_if_simple(words, period));
-        // Otherwise each of these calls would survey the others again.
-        if let (0, Ok(length) | Err(length)) = (folded, found) {
-            self.surveyed = self.surveyed.max(position + length as u64);
+        if let (0, Ok(length) | Err(length), Some(top)) =
+            (folded, found, self.flow.stack.last_mut())
+        {
+            top.surveyed = position + (RESPITE * length) as u64;
         }
         folded
     }
@@ -157,16 +158,16 @@ impl Ledger {
         let is_plain = period == 2 * PLAIN_WORDS * calls.len() && !calls[0].enter.has(SKIPPED);
         let fewest = FEWEST_TURNS[usize::from(!is_plain || calls.len() == 1)];
         let mut turns = Turns::new(words, period);
-        if turns.count() < fewest {
+        // The first call's column may be alike to the end of the log, though the others are not.
+        let recurs =
+            |call: &Call| turns.column(call.start).take(fewest).all(|tag| tag == call.enter.0);
+        if turns.count() < fewest || !calls.iter().all(recurs) || !self.find_cells() {
             return 0;
         } else if period == 2 * PLAIN_WORDS {
-            return if self.find_cells() { self.fold_shortest(words) } else { 0 };
+            return self.fold_shortest(words);
         }
-        for call in calls {
+        for call in &self.scratch.calls {
             turns = call.alike(turns);
-        }
-        if turns.count() < fewest || !self.find_cells() {
-            return 0;
         }
         turns.batches(BATCH).for_each(|turns| self.fold_batch(turns));
         turns.words().len()
@@ -175,18 +176,17 @@ impl Ledger {
     /// Gives each call of the stretch its cell, and says whether none of them needs a frame.
     fn find_cells(&mut self) -> bool {
         let (calls, cells) = (&mut self.scratch.calls, &self.cells);
+        let has_skips = calls.iter().any(|call| call.enter.has(SKIPPED));
         for index in 0..calls.len() {
             let call = calls[index];
             let around = calls.get(call.parent).map(|parent| cells.list[parent.cell].path);
             let place = (around.unwrap_or(self.flow.top().path), call.enter.key());
             let Some(&found) = cells.edges.get(&place) else { return false };
-            let cell = &cells.list[found as usize];
-            // A measured call stands in for the skipped ones before it.
-            let is_skipped_here =
-                |other: &Call| other.enter == call.enter.without(COUNTED).with(SKIPPED);
-            let stands_in = !call.enter.has(SKIPPED)
-                && (cell.stats.skipped_lately != 0 || calls.iter().any(is_skipped_here));
-            if !call.is_simple() || !cell.is_child || self.flow.is_open(cell.slot) || stands_in {
+            let is_skipped_too = |other: &Call| other.enter == call.enter.skipped();
+            if !call.is_simple()
+                || !self.flow.needs_no_frame(&cells.list[found as usize], call.enter)
+                || (has_skips && !call.enter.has(SKIPPED) && calls.iter().any(is_skipped_too))
+            {
                 return false;
             }
             calls[index].cell = found as usize;
