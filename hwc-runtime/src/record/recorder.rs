@@ -154,8 +154,8 @@ impl Local<'_> {
         work: [u64; 2],
         is_vetted: bool,
     ) -> Option<Tag> {
-        let reader = self.own.counters.handle::<WAY>(tag.key().set().reader())?;
-        if !(reader.is_cleared() || is_vetted) || !reader.is_ready() || self.log.is_full() {
+        let reader = self.own.counters.ready::<WAY>(tag.key().set().reader(), is_vetted)?;
+        if self.log.is_full() {
             return None;
         }
         enter_with(&mut self.log, reader, tag, work)

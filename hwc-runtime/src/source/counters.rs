@@ -40,18 +40,6 @@ pub struct Handle<'a, const WAY: Way> {
 }
 
 impl<const WAY: Way> Handle<'_, WAY> {
-    /// Whether it counts as well as it could. If not, a scope must [`Counters::activate`] it first.
-    #[inline(always)]
-    pub fn is_ready(&self) -> bool {
-        WAY != INDIRECT || self.reader.is_ready
-    }
-
-    /// What the caller last said with [`Counters::clear`].
-    #[inline(always)]
-    pub fn is_cleared(&self) -> bool {
-        self.reader.is_cleared
-    }
-
     /// The length of a reading.
     #[inline(always)]
     pub fn words(&self) -> usize {
@@ -105,6 +93,23 @@ impl Counters {
             .then_some(Handle { reader, desk: &mut self.desk })
     }
 
+    /// The same for a scope that would begin. It must count as well as it could, or else be
+    /// [`activate`](Self::activate)d first, and be [`clear`](Self::clear)ed, now or for good.
+    #[inline(always)]
+    pub fn ready<const WAY: Way>(
+        &mut self,
+        id: ReaderId,
+        is_cleared: bool,
+    ) -> Option<Handle<'_, WAY>> {
+        let reader = self.readers.get_mut(id.index())?;
+        if WAY == INDIRECT || reader.cleared_way != WAY {
+            let is_ready =
+                if WAY == INDIRECT { reader.is_ready } else { reader.direct.has::<WAY>() };
+            (is_ready && (is_cleared || reader.is_cleared)).then_some(())?;
+        }
+        Some(Handle { reader, desk: &mut self.desk })
+    }
+
     /// Makes a new `id` the reader of these lanes, or of as many as this thread can have.
     pub fn add_reader(&mut self, id: ReaderId, lanes: LaneSet) {
         let asked = Reader::new(self.sources, lanes);
@@ -152,7 +157,7 @@ impl Counters {
 
     /// Notes whether the caller has anything to check before a scope uses the reader.
     pub fn clear(&mut self, id: ReaderId, is_cleared: bool) {
-        self.readers[id.index()].is_cleared = is_cleared;
+        self.readers[id.index()].clear(is_cleared);
     }
 
     /// The reader's lanes, which never change.

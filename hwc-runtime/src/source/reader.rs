@@ -4,7 +4,7 @@ use super::layout::{self, ENABLED, GAP, count_word, lost_word};
 use super::meter::{self, Counts, Meter, Slots};
 use super::perf::{Binding, Direct, Edge, Reading};
 use super::registry::{Origin, Sources};
-use super::way::DIRECT;
+use super::way::{DIRECT, INDIRECT, Way};
 use super::{LaneSet, Unavailable, papi};
 use crate::heap::{self, List};
 
@@ -15,7 +15,10 @@ pub(super) struct Reader {
     pub users: usize,
     /// A scope can begin with no change to the thread's counters.
     pub is_ready: bool,
+    /// See [`Counters::clear`](super::Counters::clear).
     pub is_cleared: bool,
+    /// The way of `direct`, once it is cleared, so that one comparison admits a scope.
+    pub cleared_way: Way,
     /// Its counters take turns or did not start, which may change once it is released.
     pub is_strained: bool,
     pub lanes: LaneSet,
@@ -86,6 +89,7 @@ impl Reader {
             users: 0,
             is_ready: perf_lanes.is_empty() && papi_slots == 0,
             is_cleared: false,
+            cleared_way: INDIRECT,
             is_strained: false,
             lanes,
             words: layout::words(lanes.len()),
@@ -101,7 +105,7 @@ impl Reader {
 
     /// Lets go of the thread's groups, which are about to change.
     pub fn unbind(&mut self) {
-        self.direct = Direct::default();
+        (self.direct, self.cleared_way) = (Direct::default(), INDIRECT);
         self.former = self.binding.take();
     }
 
@@ -117,6 +121,12 @@ impl Reader {
         self.direct =
             binding.as_ref().filter(|_| is_all_perf).and_then(Binding::direct).unwrap_or_default();
         self.binding = binding;
+        self.clear(self.is_cleared);
+    }
+
+    pub fn clear(&mut self, is_cleared: bool) {
+        self.is_cleared = is_cleared;
+        self.cleared_way = if is_cleared { self.direct.way } else { INDIRECT };
     }
 
     /// Takes a reading in whichever way it can be had.

@@ -10,7 +10,7 @@ use crate::source::way::{self, DIRECT, FEW, INDIRECT, Way};
 /// decide.
 pub struct Direct {
     /// The quickest that serves, which is the indirect one if there is nothing here to read.
-    way: Way,
+    pub way: Way,
     /// The first lanes again, where no pointer leads to them.
     few: [DirectLane; FEW],
     timebase: Timebase,

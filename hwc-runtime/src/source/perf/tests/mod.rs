@@ -116,9 +116,7 @@ impl Rig {
     fn begin(&mut self, names: &'static str) -> Scope {
         let (id, events) = self.reader(names);
         self.counters.activate(id);
-        let reader = self.counters.handle::<INDIRECT>(id).unwrap();
-        assert!(reader.is_ready());
-        reader.acquire();
+        self.counters.ready::<INDIRECT>(id, true).unwrap().acquire();
         Scope { id, events, start: self.read(id, Edge::Start) }
     }
 
