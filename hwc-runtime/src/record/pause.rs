@@ -20,7 +20,7 @@ pub fn own_work<R>(work: impl FnOnce() -> R) -> R {
 /// A scope of hwc's own for the clock, and one for each reader that an open scope is using.
 struct Pause {
     sets: [SetId; MOST_READERS],
-    /// How many of `sets` were entered, or `None` if the thread could record nothing.
+    /// How many of `sets` were entered, or `None` if the thread could record nothing or need not.
     entered: Option<usize>,
 }
 
@@ -28,8 +28,13 @@ impl Pause {
     #[inline(never)]
     fn begin() -> Self {
         let mut sets = [SetId::NONE; MOST_READERS];
-        let entered = thread::with(|local| Self::enter(local, &mut sets));
-        thread::with_locks(|local| drop(local.log.drain()));
+        // A new thread has no scope to take it out of.
+        let entered =
+            thread::with(|local| local.has_recorded().then(|| Self::enter(local, &mut sets)))
+                .flatten();
+        if entered.is_some() {
+            thread::with_locks(|local| drop(local.log.drain()));
+        }
         Self { sets, entered }
     }
 

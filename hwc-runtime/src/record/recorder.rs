@@ -102,6 +102,10 @@ impl Local<'_> {
         Tag::leave(Serial::at(self.log.position()))
     }
 
+    pub fn has_recorded(&self) -> bool {
+        self.next_leave().serial() != self.own.origin
+    }
+
     /// Appends a record that has no counters, with no call, unless the log is full or the clock slow.
     #[inline(always)]
     pub fn append_quickly(&mut self, tag: Tag, [first, second]: [u64; 2]) -> Option<()> {

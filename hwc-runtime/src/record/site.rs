@@ -133,14 +133,9 @@ impl Site {
         } else if state.is_just(COUNTED) {
             Guard::begin_inline(state.with(COUNTED))
         } else {
-            self.enter_unless_thinned(state)
+            // Under the simulator most calls end here, and each further call would be dear.
+            Self::skip(state, THINNED).unwrap_or_else(|| self.enter_any(state, 0.0, 0.0))
         }
-    }
-
-    /// Under the simulator most calls end here, and each further call would be dear.
-    #[inline(never)]
-    fn enter_unless_thinned(&self, state: Tag) -> Guard {
-        Self::skip(state, THINNED).unwrap_or_else(|| self.enter_any(state, 0.0, 0.0))
     }
 
     #[inline(never)]

@@ -5,7 +5,7 @@ use super::perf::{Edge, ThreadPmu};
 use super::reader::{Desk, Reader};
 use super::registry::{Origin, SOURCES, Sources};
 use super::way::{INDIRECT, Way};
-use super::{Lane, LaneSet, Unavailable};
+use super::{Lane, LaneSet, Unavailable, simulated};
 use crate::heap::{self, List};
 
 /// The caller's number for a set of lanes that are read together. Small ones save memory.
@@ -54,7 +54,7 @@ impl<const WAY: Way> Handle<'_, WAY> {
             return self.reader.direct.read::<WAY>(edge, out);
         }
         let early = (edge == Edge::End).then(&clock);
-        self.reader.read(self.desk, out);
+        simulated::unseen(|| self.reader.read(self.desk, out));
         Some(early.unwrap_or_else(clock))
     }
 

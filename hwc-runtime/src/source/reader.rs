@@ -130,7 +130,7 @@ impl Reader {
     }
 
     /// Takes a reading in whichever way it can be had.
-    #[inline(always)]
+    #[inline(never)]
     pub fn read(&mut self, desk: &mut Desk, out: &mut [u64]) {
         let Some(out) = out.get_mut(..self.words) else { return };
         out[ENABLED] = 0;

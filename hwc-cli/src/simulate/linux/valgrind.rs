@@ -71,6 +71,11 @@ impl Valgrind {
         }
         valgrind.arg(format!("--main-stacksize={}", stack_size()));
         let models = events::models(command);
+        // Until its first scope a program then runs several times faster, and each dump has less
+        // code to walk. But a model must see all that leads up to a scope.
+        if models.is_empty() {
+            valgrind.arg("--instr-atstart=no");
+        }
         if models.contains(&Model::Cache) {
             let (first, last) = (Cache::FIRST_LEVEL, Cache::LAST_LEVEL);
             valgrind.arg("--cache-sim=yes");

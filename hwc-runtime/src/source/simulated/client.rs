@@ -13,32 +13,34 @@ use super::wire::{Answer, Question, SOCKET_VARIABLE, VERSION};
 const RUNNING_ON_VALGRIND: usize = 0x1001;
 const TOGGLE_COLLECT: usize = 0x4354_0002;
 const DUMP_STATS_AT: usize = 0x4354_0003;
+const START_INSTRUMENTATION: usize = 0x4354_0004;
 
 /// Kept from the start, since the program may change its environment.
 static COMMAND: OnceLock<SocketAddr> = OnceLock::new();
 
+/// If so, it has callgrind start counting.
+#[cold]
 pub fn is_simulated() -> bool {
     if request(RUNNING_ON_VALGRIND, 0) == 0 {
         return false;
     }
     let address = crate::env::var(SOCKET_VARIABLE).map(SocketAddr::from_pathname);
-    address.and_then(Result::ok).map(|address| COMMAND.get_or_init(|| address)).is_some()
+    let Some(Ok(address)) = address else { return false };
+    COMMAND.get_or_init(|| address);
+    request(START_INSTRUMENTATION, 0);
+    true
 }
 
-/// This thread's counts. Callgrind counts nothing between the two toggles, so a retried system
-/// call changes no count.
+/// Has callgrind stop counting this thread's instructions, or go on.
+#[inline(always)]
+pub fn toggle_counting() {
+    request(TOGGLE_COLLECT, 0);
+}
+
+/// This thread's counts. A connection lasts one read, so there is no descriptor for the program to
+/// close, run short of or share with a forked child.
 #[inline(never)]
 pub fn read() -> Option<Answer> {
-    request(TOGGLE_COLLECT, 0);
-    let answer = exchange();
-    request(TOGGLE_COLLECT, 0);
-    answer
-}
-
-/// A connection lasts one read, so there is no descriptor for the program to close, run short of
-/// or share with a forked child.
-#[inline(never)]
-fn exchange() -> Option<Answer> {
     // Connect first: once the command is gone, a dump would fill the disk or end the program.
     let mut stream = loop {
         match UnixStream::connect_addr(COMMAND.get()?) {

@@ -20,6 +20,8 @@ mod client {
         false
     }
 
+    pub fn toggle_counting() {}
+
     pub fn read() -> Option<super::wire::Answer> {
         None
     }
@@ -35,6 +37,7 @@ pub use tally::{Tally, tally};
 use crate::event::Event;
 
 /// Whether `hwc simulate` runs this process.
+#[inline]
 pub fn active() -> bool {
     const UNKNOWN: u8 = 2;
     static ACTIVE: AtomicU8 = AtomicU8::new(UNKNOWN);
@@ -42,6 +45,17 @@ pub fn active() -> bool {
         ACTIVE.store(client::is_simulated().into(), Relaxed);
     }
     ACTIVE.load(Relaxed) == 1
+}
+
+/// Runs `work` unseen by the simulator. A reading must be, so that a retried system call changes no
+/// count, and each instruction that is seen makes the next reading dearer.
+#[inline(always)]
+pub fn unseen<R>(work: impl FnOnce() -> R) -> R {
+    let toggle = || active().then(client::toggle_counting);
+    toggle();
+    let result = work();
+    toggle();
+    result
 }
 
 /// Why the simulator does not count an event.
