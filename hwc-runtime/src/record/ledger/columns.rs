@@ -2,13 +2,13 @@
 //!
 //! The running accounts see each call of the stretch as one call, as long as all its turns together.
 
-use super::cells::RateOf;
+use super::cells::{Cell, RateOf};
 use super::close::elapsed;
 use super::stats::{FLOPS, LaneUse, Stats, Used, Work, add_work};
 use super::stretch::{Call, OUTERMOST};
 use super::turns::Turns;
 use super::{Ledger, Scratch};
-use crate::record::tag::{COUNTED, EXTRA_WORD, PLAIN_WORDS, SKIPPED, Tail};
+use crate::record::tag::{COUNTED, EXTRA, EXTRA_WORD, PLAIN_WORDS, SKIPPED, Tail};
 use crate::source::layout::count_word;
 
 /// The most turns that are summed at once: a log's worth, but under the simulator.
@@ -22,6 +22,12 @@ pub struct Before {
     start: Option<u32>,
     /// How many declarations of each kind were uncovered.
     uncovered: [usize; 2],
+}
+
+impl Scratch {
+    fn uncovered_lengths(&self) -> [usize; 2] {
+        self.uncovered.each_ref().map(|places| places.len())
+    }
 }
 
 impl Ledger {
@@ -67,7 +73,7 @@ impl Ledger {
         Before {
             claimed: self.flow.time.claimed,
             start: call.enter.has(COUNTED).then(|| self.flow.keep_start(shape, reading)),
-            uncovered: self.scratch.uncovered.each_ref().map(|places| places.len()),
+            uncovered: self.scratch.uncovered_lengths(),
         }
     }
 
@@ -86,7 +92,7 @@ impl Ledger {
         let mut time = Used::default();
         if !is_skipped {
             let ticks = &mut self.scratch.ticks[..count];
-            let total = turns.growth([call.start + 1, call.end + 1], ticks, |ticks| ticks.max(0));
+            let total = turns.growth([call.start + 1, call.end + 1], 0, 0, ticks);
             let nested = before.map_or(0, |it| self.flow.time.claimed.wrapping_sub(it.claimed));
             time = elapsed(Used { total, own: total.wrapping_sub(nested) });
             self.flow.time.claim(time.own);
@@ -99,7 +105,12 @@ impl Ledger {
         let is_plain =
             before.is_none() && call.enter.words() + call.leave.words() == 2 * PLAIN_WORDS;
         if !is_plain {
-            let work = self.add_work(call, turns, before.map(|before| before.uncovered));
+            let has_work = call.enter.has(EXTRA)
+                || call.tail != Tail::Whole
+                || before
+                    .is_some_and(|before| before.uncovered != self.scratch.uncovered_lengths());
+            let from = before.map(|before| before.uncovered);
+            let work = if has_work { self.add_work(call, turns, from) } else { [0.0; 2] };
             self.lanes.clear();
             if call.enter.has(COUNTED) {
                 self.add_counts(call, turns, before.and_then(|before| before.start));
@@ -107,7 +118,10 @@ impl Ledger {
             match call.tail {
                 Tail::Whole => {}
                 Tail::Meter { meter, .. } => self.add_interval(meter, call.cell, time, work),
-                Tail::Poll { .. } => self.add_polls(call, turns),
+                Tail::Poll { call: id, .. } if call.is_of_one_call => {
+                    self.add_pieces(id, call.cell, count as u64, time.total, work);
+                }
+                Tail::Poll { .. } => self.add_each_poll(call, turns),
             }
         }
         self.charge(call.enter.flags(), call.enter.key().set(), count);
@@ -125,35 +139,27 @@ impl Ledger {
             if places[kind].is_none() && from == uncovered.len() {
                 continue;
             }
-            values.fill(0.0);
-            for &at in &uncovered[from..] {
-                values
-                    .iter_mut()
-                    .zip(turns.column(at).map(f64::from_bits))
-                    .for_each(|(sum, more)| *sum += more);
-            }
+            let within = |turn: &[u64]| -> f64 {
+                uncovered[from..].iter().map(|&at| f64::from_bits(turn[at])).sum()
+            };
+            let Some(at) = places[kind] else {
+                values.iter_mut().zip(turns.rows()).for_each(|(value, turn)| *value = within(turn));
+                work[kind] = sum(values);
+                add_work_rates(cell, call, kind, values, ticks);
+                continue;
+            };
+            turns.fill([at; 2], values, |[bits, _]| f64::from_bits(bits));
+            work[kind] = sum(values);
+            let own = |(value, turn): (&f64, _)| (value - within(turn)).max(0.0);
             let more = cell.stats.more();
-            if let Some(at) = places[kind] {
-                let (mut own, mut total) = (0.0, 0.0);
-                for (value, declared) in values.iter_mut().zip(turns.column(at).map(f64::from_bits))
-                {
-                    own += if declared > *value { declared - *value } else { 0.0 };
-                    (total, *value) = (total + declared, declared);
-                }
-                (work[kind], more.own_work[kind]) = (total, more.own_work[kind] + own);
-                more.added_flops |= call.tail != Tail::Whole && kind == FLOPS;
-                uncovered.truncate(from);
-                uncovered.push(at);
-            } else {
-                work[kind] = values.iter().sum();
-            }
-            if kind == FLOPS && !call.enter.has(SKIPPED) {
-                match cell.rate_of() {
-                    RateOf::Declaration => add_rates(&mut cell.stats, values, ticks, |_| true),
-                    RateOf::AnyWork => add_rates(&mut cell.stats, values, ticks, |it| it > 0.0),
-                    RateOf::Column(_) => {}
-                }
-            }
+            more.own_work[kind] += match from == uncovered.len() {
+                true => work[kind],
+                false => values.iter().zip(turns.rows()).map(own).sum(),
+            };
+            more.added_flops |= call.tail != Tail::Whole && kind == FLOPS;
+            uncovered.truncate(from);
+            uncovered.push(at);
+            add_work_rates(cell, call, kind, values, ticks);
         }
         if work != [0.0; 2] {
             add_work(&mut cell.stats.more().work, work);
@@ -181,7 +187,7 @@ impl Ledger {
                 account.since(mark, turns.words()[places[0]], false)
             });
             let each = lost.total / values.len() as i64 - column.bias(call.enter.flags());
-            let total = turns.growth(places, values, |count| count.wrapping_add(each));
+            let total = turns.growth(places, each, i64::MIN, values);
             let used = Used { total, own: total.wrapping_add(lost.own.wrapping_sub(lost.total)) };
             account.claim(used.own);
             self.lanes.push(LaneUse { used, ..LaneUse::default() });
@@ -198,19 +204,28 @@ impl Ledger {
         start.into_iter().for_each(|start| self.flow.release_start(start));
     }
 
-    /// Adds polls to their async calls.
     #[inline(never)]
-    fn add_polls(&mut self, call: &Call, turns: Turns<'_>) {
-        let at = call.end + EXTRA_WORD;
-        let (mut id, mut polls, mut ticks) = (turns.words()[at], 0, 0.0);
-        for (index, polled) in turns.column(at).enumerate() {
-            if polled != id {
-                self.add_pieces(id, call.cell, polls, ticks as i64, [0.0; 2]);
-                (id, polls, ticks) = (polled, 0, 0.0);
-            }
-            (polls, ticks) = (polls + 1, ticks + self.scratch.ticks[index]);
+    fn add_each_poll(&mut self, call: &Call, turns: Turns<'_>) {
+        for (index, id) in turns.column(call.end + EXTRA_WORD).enumerate() {
+            self.add_pieces(id, call.cell, 1, self.scratch.ticks[index] as i64, [0.0; 2]);
         }
-        self.add_pieces(id, call.cell, polls, ticks as i64, [0.0; 2]);
+    }
+}
+
+/// Eight at a time, so that one addition need not wait for the last.
+fn sum(values: &[f64]) -> f64 {
+    let (eights, rest) = values.as_chunks::<8>();
+    let sums =
+        eights.iter().fold([0.0; 8], |sums, eight| std::array::from_fn(|i| sums[i] + eight[i]));
+    sums.iter().chain(rest).sum()
+}
+
+fn add_work_rates(cell: &mut Cell, call: &Call, kind: usize, work: &mut [f64], ticks: &[f64]) {
+    match cell.rate_of() {
+        _ if kind != FLOPS || call.enter.has(SKIPPED) => {}
+        RateOf::Declaration => add_rates(&mut cell.stats, work, ticks, |_| true),
+        RateOf::AnyWork => add_rates(&mut cell.stats, work, ticks, |rate| rate > 0.0),
+        RateOf::Column(_) => {}
     }
 }
 

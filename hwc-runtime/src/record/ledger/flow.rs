@@ -109,10 +109,12 @@ impl Frame {
     }
 }
 
+/// Far from the largest float, so that no sum or rate of less becomes infinite.
+pub const TOO_MUCH: f64 = 1e100;
+
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub fn is_valid(work: Work) -> bool {
-    // Far from the largest float, so that no sum or rate becomes infinite.
-    work.iter().fold(true, |all, &amount| all & (amount >= 0.0) & (amount < 1e100))
+    work.iter().all(|amount| (0.0..TOO_MUCH).contains(amount))
 }
 
 /// The counters as a scope found them.

@@ -2,7 +2,7 @@
 
 use super::Ledger;
 use super::columns::BATCH;
-use super::flow::is_valid;
+use super::flow::TOO_MUCH;
 use super::stats::FLOPS;
 use super::turns::{Places, Turns};
 use crate::heap::List;
@@ -31,6 +31,8 @@ pub struct Call {
     pub end: usize,
     /// As in the first turn.
     pub tail: Tail,
+    /// Whether its turns are all polls of one async call, which can be summed at once.
+    pub is_of_one_call: bool,
     pub parent: usize,
     pub cell: usize,
 }
@@ -76,19 +78,24 @@ impl Call {
             turns = turns.take_while(self.readings(WITNESS), |_, [before, after]| before == after);
         }
         let extras = |record: usize| [record + EXTRA_WORD, record + EXTRA_WORD + 1];
+        // Floats from 0 up are in the order of their bits, and all others come after them.
+        let too_much = TOO_MUCH.to_bits();
         if enter.has(EXTRA) {
-            turns = turns.take_while(extras(start), |_, work| is_valid(work.map(f64::from_bits)));
+            turns =
+                turns.take_while(extras(start), |_, [flops, bytes]| flops.max(bytes) < too_much);
         }
         match self.tail {
             Tail::Whole => turns,
-            Tail::Meter { meter, flops } => turns.take_while(extras(end), |_, [id, bits]| {
-                let added = f64::from_bits(bits);
-                (id == meter) & ((added != 0.0) == (flops != 0.0)) & is_valid([added, 0.0])
-            }),
-            // Counts are summed over all turns at once, so they must be of one async call.
-            Tail::Poll { call, .. } => turns.take_while(extras(end), |_, [id, polls]| {
-                (polls == 0) & ((id == call) | !enter.has(COUNTED))
-            }),
+            Tail::Meter { meter, flops } => {
+                let (least, span) = if flops == 0.0 { (0, 1) } else { (1, too_much - 1) };
+                turns.take_while(extras(end), |_, [id, flops]| {
+                    (id == meter) & (flops.wrapping_sub(least) < span)
+                })
+            }
+            Tail::Poll { call, .. } => {
+                let same = if self.is_of_one_call { u64::MAX } else { 0 };
+                turns.take_while(extras(end), |_, [id, polls]| (id ^ call) & same | polls == 0)
+            }
         }
     }
 
@@ -116,7 +123,16 @@ fn survey(words: &[u64], position: u64, calls: &mut List<Call>) -> Result<usize,
             return Ok(at);
         } else if calls.len() < LONGEST {
             let (leave, tail) = (Tag::default(), Tail::Whole);
-            calls.push(Call { enter: tag, leave, start: at, end: at, tail, parent, cell: 0 });
+            calls.push(Call {
+                enter: tag,
+                leave,
+                start: at,
+                end: at,
+                tail,
+                is_of_one_call: false,
+                parent,
+                cell: 0,
+            });
             parent = calls.len() - 1;
         } else {
             break;
@@ -148,7 +164,7 @@ impl Ledger {
         if let (0, Ok(length) | Err(length), Some(top)) =
             (folded, found, self.flow.stack.last_mut())
         {
-            top.surveyed = position + (RESPITE * length) as u64;
+            top.surveyed = position + words.len().min(RESPITE * length) as u64;
         }
         folded
     }
@@ -166,7 +182,12 @@ impl Ledger {
         } else if period == 2 * PLAIN_WORDS {
             return self.fold_shortest(words);
         }
-        for call in &self.scratch.calls {
+        for call in &mut self.scratch.calls {
+            if matches!(call.tail, Tail::Poll { .. }) {
+                // Counts are known only for all turns together.
+                let mut ids = turns.column(call.end + EXTRA_WORD);
+                call.is_of_one_call = call.enter.has(COUNTED) || ids.next() == ids.next();
+            }
             turns = call.alike(turns);
         }
         turns.batches(BATCH).for_each(|turns| self.fold_batch(turns));

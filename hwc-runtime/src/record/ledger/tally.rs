@@ -23,9 +23,55 @@ struct Buckets {
     min: f64,
     max: f64,
     zeros: u64,
-    /// The bucket that `counts` begins with.
+    /// Successive values go to different parts of a bucket. An increment of the same word would
+    /// wait for the last, and the calls of a short scope all fall in one or two buckets.
+    recent: Span<[u16; 4]>,
+    /// How much further a part of `recent` is sure to hold.
+    room: usize,
+    older: Span<u64>,
+}
+
+/// A stretch of buckets.
+#[derive(Clone)]
+struct Span<T> {
     first: usize,
-    counts: List<u64>,
+    counts: List<T>,
+}
+
+impl<T: Copy + Default> Span<T> {
+    fn new() -> Self {
+        Self { first: 0, counts: heap::list() }
+    }
+
+    /// So many buckets from `low` on, which are added if need be.
+    fn cover(&mut self, low: usize, length: usize) -> &mut [T] {
+        if self.counts.is_empty() {
+            self.first = low;
+        } else if low < self.first {
+            let added = self.first - low;
+            self.counts.resize(self.counts.len() + added, T::default());
+            self.counts.rotate_right(added);
+            self.first = low;
+        }
+        let start = low - self.first;
+        if start + length > self.counts.len() {
+            self.counts.resize(start + length, T::default());
+        }
+        &mut self.counts[start..][..length]
+    }
+}
+
+impl Span<u64> {
+    fn add<T>(&mut self, other: &Span<T>, count: impl Fn(&T) -> u64) {
+        if !other.counts.is_empty() {
+            let sums = self.cover(other.first, other.counts.len()).iter_mut();
+            sums.zip(&other.counts).for_each(|(sum, more)| *sum += count(more));
+        }
+    }
+}
+
+fn whole_count(parts: &[u16; 4]) -> u64 {
+    parts.map(u64::from).iter().sum()
 }
 
 fn bucket_of(value: f64) -> usize {
@@ -36,7 +82,7 @@ fn lower_edge(bucket: usize) -> f64 {
     f64::from_bits((bucket as u64) << DROPPED_BITS)
 }
 
-/// Four at a time and with no care for NaN, so that it compiles to vector instructions.
+/// Eight at a time and with no care for NaN, so that it compiles to vector instructions.
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn extremes(values: &[f64]) -> (f64, f64) {
     // Each is the form that is one instruction there.
@@ -59,12 +105,14 @@ fn extremes(values: &[f64]) -> (f64, f64) {
             b
         }
     };
-    let (mut least, mut most) = ([f64::INFINITY; 4], [0.0; 4]);
-    let (fours, rest) = values.as_chunks::<4>();
-    for four in fours {
-        least = std::array::from_fn(|i| lesser(least[i], four[i]));
-        most = std::array::from_fn(|i| greater(most[i], four[i]));
+    let (mut least, mut most) = ([f64::INFINITY; 8], [0.0; 8]);
+    let (eights, rest) = values.as_chunks::<8>();
+    for eight in eights {
+        least = std::array::from_fn(|i| lesser(least[i], eight[i]));
+        most = std::array::from_fn(|i| greater(most[i], eight[i]));
     }
+    // Through memory, or the vectoriser would pair them up for the final folds instead.
+    let (least, most) = std::hint::black_box((least, most));
     let least = least.iter().chain(rest).copied().fold(f64::INFINITY, lesser);
     (least, most.iter().chain(rest).copied().fold(0.0, greater))
 }
@@ -98,7 +146,8 @@ impl Tally {
         if values.len() < WAITING / 4 {
             values.iter().for_each(|&value| self.add(value));
         } else {
-            Buckets::of(&mut self.buckets).count(values);
+            let buckets = Buckets::of(&mut self.buckets);
+            values.chunks(u16::MAX.into()).for_each(|values| buckets.count(values));
         }
     }
 
@@ -108,11 +157,8 @@ impl Tally {
         let ours = Buckets::of(&mut self.buckets);
         (ours.min, ours.max) = (ours.min.min(theirs.min), ours.max.max(theirs.max));
         ours.zeros += theirs.zeros;
-        if !theirs.counts.is_empty() {
-            ours.cover(theirs.first, theirs.first + theirs.counts.len() - 1);
-            let same_buckets = &mut ours.counts[theirs.first - ours.first..];
-            same_buckets.iter_mut().zip(&theirs.counts).for_each(|(sum, count)| *sum += count);
-        }
+        ours.older.add(&theirs.older, |&count| count);
+        ours.older.add(&theirs.recent, whole_count);
     }
 
     /// The exact minimum and maximum, if there are any values.
@@ -126,7 +172,10 @@ impl Tally {
     /// Values, to within 0.4%, and how often each came. Small `whole` numbers are exact.
     pub fn samples(&self, whole: bool) -> impl Iterator<Item = (f64, u64)> {
         let counted = self.buckets.iter().flat_map(move |buckets| {
-            let positive = (buckets.first..).zip(&buckets.counts).map(move |(bucket, &count)| {
+            let Buckets { recent, older, .. } = &**buckets;
+            let recent = (recent.first..).zip(recent.counts.iter().map(whole_count));
+            let older = (older.first..).zip(older.counts.iter().copied());
+            let positive = older.chain(recent).map(move |(bucket, count)| {
                 let (low, high) = (lower_edge(bucket), lower_edge(bucket + 1));
                 (if whole && high - low <= 1.0 { low } else { low.midpoint(high) }, count)
             });
@@ -139,8 +188,8 @@ impl Tally {
 impl Buckets {
     fn of(slot: &mut Option<Boxed<Self>>) -> &mut Self {
         slot.get_or_insert_with(|| {
-            let counts = heap::list();
-            heap::boxed(Self { min: f64::INFINITY, max: 0.0, zeros: 0, first: 0, counts })
+            let (recent, room, older) = (Span::new(), u16::MAX.into(), Span::new());
+            heap::boxed(Self { min: f64::INFINITY, max: 0.0, zeros: 0, recent, room, older })
         })
     }
 
@@ -151,42 +200,32 @@ impl Buckets {
             self.zeros += values.len() as u64;
             return;
         }
+        if self.room < values.len() {
+            self.older.add(&self.recent, whole_count);
+            self.recent.counts.fill([0; 4]);
+            self.room = u16::MAX.into();
+        }
+        self.room -= values.len();
         // Instruction counts tend to repeat.
         if bucket_of(min) == bucket_of(max) {
-            self.cover(bucket_of(min), bucket_of(max));
-            self.counts[bucket_of(min) - self.first] += values.len() as u64;
+            self.recent.cover(bucket_of(min), 1)[0][0] += values.len() as u16;
             return;
         }
         if min == 0.0 {
-            // Zero is a thousand powers of two from the nearest value, too far for `counts`.
+            // Zero is a thousand powers of two from the nearest value, too far for a span.
             self.zeros += values.iter().filter(|&&value| value == 0.0).count() as u64;
             min = values.iter().copied().filter(|&value| value > 0.0).fold(max, f64::min);
         }
-        self.cover(bucket_of(min), bucket_of(max));
-        let (first, counts) = (self.first, self.counts.as_mut_slice());
-        let mut count = |&value: &f64| {
-            if let Some(count) = counts.get_mut(bucket_of(value).wrapping_sub(first)) {
-                *count += 1;
+        let low = bucket_of(min);
+        let counts = self.recent.cover(low, bucket_of(max) - low + 1);
+        let mut count = |(part, &value): (usize, &f64)| {
+            if let Some(parts) = counts.get_mut(bucket_of(value).wrapping_sub(low)) {
+                parts[part % 4] += 1;
             }
         };
         let (fours, rest) = values.as_chunks::<4>();
-        fours.iter().for_each(|four| four.iter().for_each(&mut count));
-        rest.iter().for_each(count);
-    }
-
-    /// Makes `counts` reach from bucket `low` to bucket `high`.
-    fn cover(&mut self, low: usize, high: usize) {
-        if self.counts.is_empty() {
-            self.first = low;
-        } else if low < self.first {
-            let added = self.first - low;
-            self.counts.resize(self.counts.len() + added, 0);
-            self.counts.rotate_right(added);
-            self.first = low;
-        }
-        if high - self.first >= self.counts.len() {
-            self.counts.resize(high - self.first + 1, 0);
-        }
+        fours.iter().for_each(|four| four.iter().enumerate().for_each(&mut count));
+        rest.iter().enumerate().for_each(count);
     }
 }
 
@@ -199,6 +238,15 @@ mod tests {
 
     fn value() -> impl Strategy<Value = f64> {
         (any::<u64>(), 0..=64_u32).prop_map(|(bits, shift)| bits.unbounded_shr(shift) as f64)
+    }
+
+    #[test]
+    fn a_bucket_holds_more_than_its_parts_can() {
+        let mut tally = Tally::default();
+        (0..100).for_each(|_| tally.add_all(&[3.0; 1000]));
+        tally.add_all(&[[3.0, 5.0]; 200_000].concat());
+        let calls_of = |value| tally.samples(true).filter(move |it| it.0 == value).map(|it| it.1);
+        assert_eq!([3.0, 5.0].map(|value| calls_of(value).sum::<u64>()), [300_000, 200_000]);
     }
 
     proptest! {

@@ -1,10 +1,12 @@
 //! The turns of a loop, as a table: a turn is a row, and each place in a turn a column.
 
-/// Whole turns of `period` words each.
+/// Whole turns of `period` words each. Nothing here divides twice, which would cost a short column
+/// as much as its sums.
 #[derive(Clone, Copy)]
 pub struct Turns<'a> {
     words: &'a [u64],
     period: usize,
+    count: usize,
 }
 
 /// Two columns.
@@ -14,7 +16,19 @@ impl<'a> Turns<'a> {
     /// As many as `words` holds.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn new(words: &'a [u64], period: usize) -> Self {
-        Self { words: &words[..words.len() - words.len() % period], period }
+        Self { words, period, count: 0 }.first(words.len() / period)
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn first(self, count: usize) -> Self {
+        Self { words: &self.words[..count * self.period], count, ..self }
+    }
+
+    /// `N` turns at a time, from turn `from` on.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn chunks<const N: usize>(self, from: usize) -> impl Iterator<Item = &'a [u64]> {
+        let mut rest = &self.words[from * self.period..];
+        std::iter::from_fn(move || rest.split_off(..N * self.period))
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
@@ -24,19 +38,27 @@ impl<'a> Turns<'a> {
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn count(self) -> usize {
-        self.words.len() / self.period
+        self.count
     }
 
     /// At most `count` turns at a time.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn batches(self, count: usize) -> impl Iterator<Item = Self> {
-        self.words.chunks(count * self.period).map(move |words| Self { words, ..self })
+        let from = move |turn| Self { words: &self.words[turn * self.period..], ..self };
+        (0..self.count)
+            .step_by(count)
+            .map(move |turn| from(turn).first(count.min(self.count - turn)))
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn rows(self) -> impl Iterator<Item = &'a [u64]> {
+        self.chunks::<1>(0)
     }
 
     /// Each turn's word at one place.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn column(self, place: usize) -> impl Iterator<Item = u64> {
-        self.words.chunks_exact(self.period).map(move |turn| turn[place])
+        self.rows().map(move |turn| turn[place])
     }
 
     /// The words at `places`, in groups of `N` turns from turn `from` on. The compiler unrolls no
@@ -47,7 +69,7 @@ impl<'a> Turns<'a> {
         from: usize,
         places: Places,
     ) -> impl Iterator<Item = [[u64; 2]; N]> {
-        self.words[from * self.period..].chunks_exact(N * self.period).map(move |group| {
+        self.chunks::<N>(from).map(move |group| {
             std::array::from_fn(|turn| places.map(|place| group[turn * self.period + place]))
         })
     }
@@ -56,7 +78,7 @@ impl<'a> Turns<'a> {
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn take_while(self, places: Places, fit: impl Fn(usize, [u64; 2]) -> bool) -> Self {
         let count = self.fitting::<1>(self.fitting::<4>(0, places, &fit), places, &fit);
-        Self { words: &self.words[..count * self.period], ..self }
+        self.first(count)
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
@@ -76,16 +98,9 @@ impl<'a> Turns<'a> {
         count
     }
 
-    /// Takes what `amount` makes of each turn's growth from the first place to the second, puts it
-    /// in `values` or else 0 if it is negative, and gives the sum.
+    /// Fills `values`, one for each turn, with what `value` makes of its words at `places`.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn growth(self, places: Places, values: &mut [f64], amount: impl Fn(i64) -> i64) -> i64 {
-        let mut sum = 0_i64;
-        let mut value = |[from, to]: [u64; 2]| {
-            let amount = amount(to.wrapping_sub(from).cast_signed());
-            sum = sum.wrapping_add(amount);
-            amount.max(0) as f64
-        };
+    pub fn fill(self, places: Places, values: &mut [f64], mut value: impl FnMut([u64; 2]) -> f64) {
         let (fours, rest) = values.as_chunks_mut::<4>();
         for (values, words) in rest.iter_mut().zip(self.groups::<1>(4 * fours.len(), places)) {
             *values = value(words[0]);
@@ -93,6 +108,38 @@ impl<'a> Turns<'a> {
         for (values, words) in fours.iter_mut().zip(self.groups::<4>(0, places)) {
             *values = words.map(&mut value);
         }
-        sum
+    }
+
+    /// Fills `values` with each turn's growth from the first place to the second, plus `offset`, or
+    /// with 0 where that is negative. It gives their sum, with none taken for less than `least`.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn growth(self, places: Places, offset: i64, least: i64, values: &mut [f64]) -> i64 {
+        let amount = |[from, to]: [u64; 2]| to.wrapping_sub(from).wrapping_add_signed(offset);
+        let (mut sum, mut bits) = (0_u64, 0);
+        self.fill(places, values, |words| {
+            (sum, bits) = (sum.wrapping_add(amount(words)), bits | amount(words));
+            small_to_float(amount(words))
+        });
+        if bits < SMALL {
+            return sum.cast_signed();
+        }
+        let amounts = self.groups::<1>(0, places).map(|[words]| amount(words).cast_signed());
+        values.iter_mut().zip(amounts).fold(0, |sum, (value, amount)| {
+            *value = amount.max(0) as f64;
+            sum.wrapping_add(amount.max(least))
+        })
+    }
+}
+
+/// Numbers below this fit a float's mantissa.
+const SMALL: u64 = 1 << (f64::MANTISSA_DIGITS - 1);
+
+/// SSE2 has no vector instruction for it, but can set the mantissa of [`SMALL`] and take that away.
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn small_to_float(number: u64) -> f64 {
+    if cfg!(target_arch = "x86_64") {
+        f64::from_bits(number | (SMALL as f64).to_bits()) - SMALL as f64
+    } else {
+        number as f64
     }
 }
