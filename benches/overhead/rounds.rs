@@ -22,6 +22,8 @@ struct Summary {
     figure: Figure,
     /// What a target bounds: times the floor, nanoseconds or bytes.
     score: f64,
+    /// The score of the best round.
+    best: f64,
     peak_bytes: Option<f64>,
 }
 
@@ -124,13 +126,17 @@ fn summarise(runs: &[Run]) -> Result<Summary, String> {
     scored.sort_by(|a, b| a.0.total_cmp(&b.0));
     let (score, figure) = scored[scored.len() / 2];
     let peaks: Option<Vec<f64>> = runs.iter().map(|run| run.peak_bytes).collect();
-    Ok(Summary { figure, score, peak_bytes: peaks.map(median) })
+    Ok(Summary { figure, score, best: scored[0].0, peak_bytes: peaks.map(median) })
 }
 
 type Table<'a> = [(&'a Case, Result<Summary, String>)];
 
 fn print_table(table: &Table) {
-    print_row("case", ["time", "floor", "× floor", "CPU", "peak"].map(String::from), "target");
+    print_row(
+        "case",
+        ["time", "floor", "× floor", "best", "CPU", "peak"].map(String::from),
+        "target",
+    );
     for (case, summary) in table {
         let summary = match summary {
             Ok(summary) => summary,
@@ -139,26 +145,32 @@ fn print_table(table: &Table) {
                 continue;
             }
         };
-        let [time, floor, ratio, cpu] = match summary.figure {
+        let [time, floor, ratio, best, cpu] = match summary.figure {
             Figure::PerCall { wall, floor, process_cpu } => [
                 duration(wall),
                 duration(floor),
                 format!("{:.2}", summary.score),
+                format!("{:.2}", summary.best),
                 duration(process_cpu),
             ],
-            Figure::Nanoseconds(time) => {
-                [duration(time), String::new(), String::new(), String::new()]
-            }
+            Figure::Nanoseconds(time) => [
+                duration(time),
+                String::new(),
+                String::new(),
+                duration(summary.best),
+                String::new(),
+            ],
             Figure::Memory => Default::default(),
         };
         let peak = summary.peak_bytes.map(size).unwrap_or_default();
         let verdict = verdict(case.target, summary, table).unwrap_or_default();
-        print_row(case.name, [time, floor, ratio, cpu, peak], &verdict);
+        print_row(case.name, [time, floor, ratio, best, cpu, peak], &verdict);
     }
 }
 
-fn print_row(name: &str, [time, floor, ratio, cpu, peak]: [String; 5], target: &str) {
-    let row = format!("{name:<24}{time:>10}{floor:>10}{ratio:>9}{cpu:>10}{peak:>11}  {target}");
+fn print_row(name: &str, [time, floor, ratio, best, cpu, peak]: [String; 6], target: &str) {
+    let row =
+        format!("{name:<24}{time:>10}{floor:>10}{ratio:>9}{best:>10}{cpu:>10}{peak:>11}  {target}");
     println!("{}", row.trim_end());
 }
 

@@ -22,9 +22,7 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<ExitCode, Error> {
         let cpu = Cpu::detect();
-        for (entry, fault) in cpu.custom.faults() {
-            sink::tell(format_args!("HWC_RECIPES: {entry:?}: {fault}"));
-        }
+        cpu.custom.complaints().for_each(sink::tell);
         let pattern = self.pattern.unwrap_or_default().leak();
         let mut events = matching(pattern, &cpu);
         if events.is_empty() {

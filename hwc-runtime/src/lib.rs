@@ -1,11 +1,12 @@
 //! What hwc runs inside the measured program. Depend on `hwc`, which re-exports what users need.
 
-pub mod env;
+mod env;
 pub mod event;
 pub mod expansion;
-pub mod heap;
-pub mod lock;
-pub mod name;
+mod heap;
+pub mod listing;
+mod lock;
+mod name;
 pub mod number;
 pub mod output;
 pub mod profile;

@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::io::{self, Write};
 
+use hwc_runtime::listing::listed;
 use hwc_runtime::profile::Value;
 use hwc_runtime::report::{ShortNames, headline, mark, meaning, units};
 
@@ -13,8 +14,6 @@ use super::measure::Measure;
 use super::page::{Cells, Format};
 
 const SIDES: [&str; 2] = ["before", "after"];
-/// How many names a sentence lists.
-const MAX_LISTED: usize = 10;
 
 pub struct Summary<'a> {
     pub format: Format,
@@ -172,14 +171,14 @@ impl Summary<'_> {
     }
 
     fn findings(&self, gate: &Gate) -> Vec<(&'static str, String)> {
-        let names = |names: &[&str]| listed(names.iter().map(|name| self.name(name)).collect());
+        let names = |names: &[&str]| listed(names.iter().map(|name| self.name(name)));
         let mut findings = Vec::new();
         if !gate.over.is_empty() {
             let over = gate
                 .over
                 .iter()
                 .map(|&(name, numbers)| format!("{} ({})", self.name(name), percent(numbers)));
-            findings.push(("FAIL", format!("over the limit in {}", listed(over.collect()))));
+            findings.push(("FAIL", format!("over the limit in {}", listed(over))));
         }
         if let Some(why) = &gate.obstacle {
             let why = self.format.quote(&why.to_string());
@@ -215,12 +214,5 @@ impl Summary<'_> {
 
     fn name(&self, name: &str) -> String {
         self.format.quote(&self.names.get(name))
-    }
-}
-
-fn listed(names: Vec<String>) -> String {
-    match names.split_at_checked(MAX_LISTED) {
-        Some((first, rest @ [_, ..])) => format!("{} and {} more", first.join(", "), rest.len()),
-        _ => names.join(", "),
     }
 }

@@ -12,9 +12,6 @@ use hwc_runtime::source::{self, SlowReads};
 use crate::columns::aligned;
 use crate::events::{availability, with_remedy};
 
-const DEFAULT_EVENTS: [Preset; 3] =
-    [Preset::PAPI_TOT_CYC, Preset::PAPI_TOT_INS, Preset::PAPI_FP_OPS];
-
 pub fn write(out: &mut dyn Write, cpu: &Cpu, settings: &[(String, String)]) -> io::Result<()> {
     let facts = hardware(cpu).into_iter().chain(counting());
     let settings = settings.iter().map(|(name, value)| (name.as_str(), value.clone()));
@@ -70,7 +67,7 @@ fn counting() -> Vec<(&'static str, String)> {
     let counted = Preset::ALL.iter().filter(|&&p| source::resolve(Event::Preset(p)).is_ok());
     let share = format!("{} of {}; `hwc events` lists them", counted.count(), Preset::ALL.len());
     facts.push(("Presets", share));
-    facts.extend(DEFAULT_EVENTS.map(|p| (p.name(), availability(Event::Preset(p)).0.into())));
+    facts.extend(Event::DEFAULT.map(|event| (event.name(), availability(event).0.into())));
 
     // Under the simulator, the cost would be Valgrind's, and take minutes to find.
     if source::simulated::active() {
@@ -97,16 +94,16 @@ fn cost_of(scope: impl Fn()) -> String {
 
 fn obstacles(cpu: &Cpu) -> Vec<String> {
     let mut causes: Vec<(Vec<&str>, String)> = Vec::new();
-    for preset in DEFAULT_EVENTS {
-        let (_, Some(note)) = availability(Event::Preset(preset)) else { continue };
+    for event in Event::DEFAULT {
+        let (_, Some(note)) = availability(event) else { continue };
         match causes.iter_mut().find(|(_, known)| *known == note) {
-            Some((names, _)) => names.push(preset.name()),
-            None => causes.push((vec![preset.name()], note)),
+            Some((names, _)) => names.push(event.name()),
+            None => causes.push((vec![event.name()], note)),
         }
     }
     let mut obstacles: Vec<_> =
         causes.iter().map(|(names, note)| format!("{}: {note}", names.join(", "))).collect();
-    if DEFAULT_EVENTS.iter().all(|&preset| source::resolve(Event::Preset(preset)).is_ok())
+    if Event::DEFAULT.iter().all(|&event| source::resolve(event).is_ok())
         && let Err(error) = EventSet::new((PAPI_TOT_CYC, PAPI_TOT_INS, PAPI_FP_OPS))
     {
         let cause = format!("the default events will be multiplexed: {error}");
@@ -119,8 +116,7 @@ fn obstacles(cpu: &Cpu) -> Vec<String> {
         Ok(()) | Err(SlowReads::NoCounters(_)) => {}
         Err(cause) => obstacles.push(with_remedy(format!("slow reads: {cause}"), &cause.remedy())),
     }
-    let faults = cpu.custom.faults();
-    obstacles.extend(faults.map(|(entry, fault)| format!("HWC_RECIPES: {entry:?}: {fault}")));
+    obstacles.extend(cpu.custom.complaints());
     obstacles
 }
 

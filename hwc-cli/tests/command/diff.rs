@@ -218,7 +218,7 @@ fn an_added_or_removed_category_passes_only_inside_one_that_is_judged() {
 
     let roots = |other, time| profile(vec![leaf("fft", time), leaf(other, 5000)]);
     let (base, renamed) = (roots("old", 100), roots("new", 100));
-    gate(&base, &renamed, "time=5%", 2, "new, old: on one side only");
+    gate(&base, &renamed, "time=5%", 2, "new and old: on one side only");
     gate(&base, &profile(vec![leaf("fft", 100)]), "time=5%", 2, "old: on one side only");
     gate(&base, &renamed, "time=5% --allow-unmatched", 0, "Removed: old");
     gate(&base, &renamed, "time=5% --filter fft", 0, "PASS");

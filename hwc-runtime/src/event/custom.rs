@@ -35,6 +35,11 @@ impl CustomRecipes {
         })
     }
 
+    /// The same, a sentence each.
+    pub fn complaints(self) -> impl Iterator<Item = String> {
+        self.faults().map(|(entry, fault)| format!("HWC_RECIPES: {entry:?}: {fault}"))
+    }
+
     /// The recipe for the event of this name, if there is an entry for it.
     pub(super) fn recipe(
         self,

@@ -1,7 +1,7 @@
 //! What can be counted, and how each CPU counts it.
 //!
 //! An [`Event`] is a name. A [`Recipe`] is the weighted sum of kernel events that gives it on one
-//! kind of core. Nothing here allocates.
+//! kind of core. Only what makes a message allocates.
 
 mod cpu;
 mod custom;
@@ -42,6 +42,13 @@ pub enum Event {
 }
 
 impl Event {
+    /// What a scope counts if neither it nor `HWC_EVENTS` names an event.
+    pub const DEFAULT: [Event; 3] = [
+        Event::Preset(Preset::PAPI_TOT_CYC),
+        Event::Preset(Preset::PAPI_TOT_INS),
+        Event::Preset(Preset::PAPI_FP_OPS),
+    ];
+
     /// The event that `text` names, without regard to surrounding space or, for the names that
     /// hwc knows, letter case.
     pub fn parse(text: &'static str) -> Event {

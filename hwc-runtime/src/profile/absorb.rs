@@ -1,6 +1,5 @@
 //! Adding calls to a row: of other cohorts, threads, call paths or processes.
 
-use std::collections::HashMap;
 use std::ops::Add;
 use std::sync::{Arc, LazyLock};
 
@@ -9,8 +8,9 @@ use super::{Amount, ByName, Histogram, Metric, Ranks, Rate, Row, Spread, Status,
 static SOME_CALLS: LazyLock<Arc<str>> = LazyLock::new(|| "counted in only some calls".into());
 
 impl Row {
-    /// Adds other calls of the same row, and their children. A metric that only one side has
+    /// Adds other calls of the same row, but not their children. A metric that only one side has
     /// becomes partial. Rates and derived values are void until [`super::Profile::finish`].
+    #[doc(hidden)]
     pub fn absorb(&mut self, mut other: Row) {
         self.absorb_cohorts(&mut other);
         self.absorb_metrics(other.metrics, other.calls);
@@ -34,7 +34,6 @@ impl Row {
         }
         self.derived = ByName::new();
         self.derived_status = ByName::new();
-        absorb_rows(&mut self.children, other.children);
     }
 
     fn absorb_metrics(&mut self, theirs: ByName<Metric>, their_calls: u64) {
@@ -50,20 +49,6 @@ impl Row {
                 ours.absorb(metric, calls);
                 self.metrics.insert(name, ours);
             }
-        }
-    }
-}
-
-fn absorb_rows(ours: &mut Vec<Row>, theirs: Vec<Row>) {
-    if theirs.is_empty() {
-        return;
-    }
-    let known: HashMap<&str, usize> = ours.iter().map(|row| row.name.as_str()).zip(0..).collect();
-    let places: Vec<_> = theirs.iter().map(|row| known.get(row.name.as_str()).copied()).collect();
-    for (row, place) in theirs.into_iter().zip(places) {
-        match place {
-            Some(at) => ours[at].absorb(row),
-            None => ours.push(row),
         }
     }
 }

@@ -211,6 +211,7 @@ impl Profile {
     }
 
     /// The metrics that a derived column is computed from, directly or through other columns.
+    #[doc(hidden)]
     pub fn inputs_of(&self, column: &str) -> BTreeSet<String> {
         let mut wanted = BTreeSet::from([column]);
         let mut metrics = BTreeSet::new();
@@ -243,9 +244,16 @@ impl Profile {
         let is_ours = |name: &str| {
             BUILT_IN.iter().any(|known| known.0 == name) || formulas.iter().any(|f| f.0 == name)
         };
+        let threaded =
+            self.categories.iter().filter(|row| row.ranks.is_some() && row.is_threaded());
+        let threaded: BTreeSet<_> = threaded.map(|row| row.name.clone()).collect();
         self.for_each_row(|row| {
             row.drop_implied_cohort();
             row.compute_rate();
+            // A rank's time is then a sum over threads, which may or may not have run at once.
+            if let Some(ranks) = row.ranks.as_mut().filter(|_| threaded.contains(&row.name)) {
+                ranks.mflops = None;
+            }
             // A file may have values whose formulas it does not give. Those stay.
             row.derived.retain(|name, _| !is_ours(name));
             row.derived_status.retain(|name, _| !is_ours(name));

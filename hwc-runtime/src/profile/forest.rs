@@ -43,6 +43,7 @@ impl Profile {
     /// Makes a profile of a call tree, with each category the sum of the nodes of its name. A
     /// metric that is unavailable in a whole category is kept there alone, not in its nodes. Call
     /// [`Profile::finish`] once the other fields are set.
+    #[doc(hidden)]
     pub fn from_tree(mut tree: Vec<Row>) -> Self {
         let mut categories = Forest::default();
         visit(&mut tree, &mut |node| {
@@ -62,6 +63,7 @@ impl Profile {
     }
 
     /// Calls `change` on every category and tree node.
+    #[doc(hidden)]
     pub fn for_each_row(&mut self, mut change: impl FnMut(&mut Row)) {
         visit(&mut self.categories, &mut change);
         visit(&mut self.tree, &mut change);

@@ -5,14 +5,13 @@ use std::mem;
 
 use super::forest::Forest;
 use super::{Process, ProcessId, Profile, Ranks, Row, Spread, WALL_TIME};
+use crate::listing::listed;
 
 /// Notes that follow from the list of processes, and so are written anew by a further merge.
 const MISSING: &str = "Missing ranks: ";
 const REPEATED: &str = "Repeated ranks: ";
 /// How many different notes are kept. Each rank's may differ, in a number or a host's name.
 const MAX_NOTES: usize = 32;
-/// How many ranks, jobs or CPUs a note lists.
-const MAX_LISTED: usize = 8;
 
 /// Merges the profiles of a job's ranks, one at a time, in memory that grows only by a
 /// [`Process`] for each.
@@ -135,7 +134,7 @@ impl Merger {
     fn doubts(&self) -> Vec<String> {
         let mut notes = Vec::new();
         let tally = |counts: &BTreeMap<String, u64>| {
-            list(counts.iter().map(|(name, files)| format!("{name:?} ({files})")))
+            listed(counts.iter().map(|(name, files)| format!("{name:?} ({files})")))
         };
         if self.jobs.len() > 1 {
             notes.push(format!(
@@ -148,18 +147,18 @@ impl Merger {
         let ranks: Vec<u32> = self.merged.processes.iter().filter_map(|p| p.id.rank).collect();
         notes.extend(missing_ranks(&ranks, self.merged.run.ranks));
         let repeated = ranks.chunk_by(u32::eq).filter(|same| same.len() > 1);
-        let repeated = list(repeated.map(|same| format!("{} ({} files)", same[0], same.len())));
+        let repeated = listed(repeated.map(|same| format!("{} ({} files)", same[0], same.len())));
         if !repeated.is_empty() {
             notes.push(format!("{REPEATED}{repeated}. Every file is counted in the totals."));
         }
         let uneven = self.counted.iter().filter(|&(_, &files)| files < self.files);
         let uneven =
-            list(uneven.map(|(name, files)| format!("{name} in {files} of {}", self.files)));
+            listed(uneven.map(|(name, files)| format!("{name} in {files} of {}", self.files)));
         if !uneven.is_empty() {
             notes.push(format!("The files counted different events: {uneven}."));
         }
         for (name, methods) in self.methods.iter().filter(|(_, methods)| methods.len() > 1) {
-            let methods = list(methods.iter().map(|method| format!("{method:?}")));
+            let methods = listed(methods.iter().map(|method| format!("{method:?}")));
             notes.push(format!("The files counted {name} in different ways: {methods}."));
         }
         if self.cpus.len() > 1 {
@@ -202,14 +201,6 @@ fn missing_ranks(ranks: &[u32], launched: Option<u32>) -> Option<String> {
         missing += rank.saturating_sub(next);
         next = rank + 1;
     }
-    let gaps = list(gaps.into_iter());
+    let gaps = listed(gaps);
     (missing > 0).then(|| format!("{MISSING}{gaps} ({missing} of {end}). Totals leave them out."))
-}
-
-fn list(mut items: impl Iterator<Item = String>) -> String {
-    let listed = items.by_ref().take(MAX_LISTED).collect::<Vec<_>>().join(", ");
-    match items.count() {
-        0 => listed,
-        more => format!("{listed} and {more} more"),
-    }
 }

@@ -258,7 +258,8 @@ pub struct Ranks {
     pub slowest: ProcessId,
     /// The most wall time that one process spent in calls that have flops.
     pub flop_time: u64,
-    /// The job's MFLOP/s: all processes' flops over `flop_time`.
+    /// The job's MFLOP/s: all processes' flops over `flop_time`. `None` if a process ran the
+    /// category on several threads.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub mflops: Option<f64>,
 }

@@ -32,13 +32,13 @@ type Counts = Map<Lane, i64>;
 /// The thread must be paused.
 pub fn calibrate(set: SetId) -> bool {
     let plan = thread::with_locks(|local| {
+        let lanes = local.uncalibrated(set)?;
         let own = &mut *local.own;
-        let lanes = own.uncalibrated(set)?;
-        let reader = own.readers.get_mut(set.index())?.as_mut()?;
+        let reader = own.readers.get_mut(set)?;
         reader.calibrated |= lanes;
         let meter = if reader.lanes.covers(lanes) { set } else { catalog::lock().set(lanes) };
-        let is_first = !own.calibrated.covers(lanes);
-        own.calibrated |= lanes;
+        let is_first = !own.readers.calibrated.covers(lanes);
+        own.readers.calibrated |= lanes;
         own.names.insert(probe(SetId::NONE).with(NAMED), NAME, probe(SetId::NONE).with(NAMED));
         Some((lanes, meter, is_first))
     });

@@ -10,7 +10,7 @@ use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::catalog::{self, Catalog};
-use super::ledger::pieces::{Call, SUSPENDED};
+use super::ledger::pieces::{AsyncCall, SUSPENDED};
 use super::registry::{self, Registry};
 use super::thread::Marked;
 use crate::heap::{self, Map};
@@ -19,7 +19,7 @@ use crate::source;
 
 type Locks = (
     Guard<'static, Registry>,
-    Guard<'static, Map<u64, Call>>,
+    Guard<'static, Map<u64, AsyncCall>>,
     Guard<'static, Catalog>,
     source::Frozen,
     Guard<'static, dlmalloc::Dlmalloc>,

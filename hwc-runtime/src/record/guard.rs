@@ -206,7 +206,7 @@ impl Drop for Guard {
 fn needs_no_calibration(tag: Tag) -> bool {
     let set = tag.key().set();
     let is_known = |local: &mut Local<'_>| {
-        local.own.reader(set).is_some() && local.own.uncalibrated(set).is_none()
+        local.own.readers.get(set).is_some() && local.uncalibrated(set).is_none()
     };
     thread::with(is_known) == Some(true)
 }

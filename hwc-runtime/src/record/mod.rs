@@ -21,6 +21,7 @@ mod manual;
 mod model_test;
 mod names;
 mod pause;
+mod readers;
 mod recorder;
 mod registry;
 mod sampler;

@@ -43,16 +43,16 @@ impl Pause {
         let tag = |set| Tag::enter(Key::new(PointId::OWN_WORK, set));
         local.append_timed(tag(SetId::NONE), [0; 2]);
         let (mut entered, mut front) = (0, 0);
-        for index in 0..local.own.sets.len() {
-            let set = local.own.sets[index];
-            let Some(&reader) = local.own.reader(set) else { continue };
+        for index in 0..local.own.readers.sets.len() {
+            let set = local.own.readers.sets[index];
+            let Some(reader) = local.own.readers.get(set) else { continue };
             let is_wanted = entered < sets.len() && local.own.counters.is_acquired(set.reader());
             if is_wanted && local.join(tag(set)).is_some() {
                 sets[entered] = set;
                 entered += 1;
                 // What comes before a repeatable lane's reading is calibrated, so it must not vary.
-                if !(reader.lanes & local.own.repeatable).is_empty() {
-                    local.own.sets[front..=index].rotate_right(1);
+                if !(reader.lanes & local.own.readers.repeatable).is_empty() {
+                    local.own.readers.sets[front..=index].rotate_right(1);
                     front += 1;
                 }
             }

@@ -1,17 +1,19 @@
 //! The hot path: what a thread does at the two ends of a scope.
+//!
+//! What reads counters is inlined only in optimised builds, for the reason that `ledger` gives.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::catalog::{self, SetId};
+use super::catalog::SetId;
 use super::clock;
 use super::ledger::Ledger;
 use super::log::Writer;
 use super::names::Names;
+use super::readers::Readers;
 use super::sampler::Sampler;
 use super::tag::{COUNTED, EXTRA, SKIPPED, Serial, Tag};
-use crate::heap::{self, List, Map};
 use crate::source::way::{INDIRECT, Way};
-use crate::source::{Counters, Edge, Handle, LaneSet};
+use crate::source::{Counters, Edge, Handle};
 
 /// What only the thread itself uses. The hot fields are first, within reach of the shortest loads.
 #[repr(C)]
@@ -20,28 +22,9 @@ pub struct Recorder {
     origin: Serial,
     pub sampler: Sampler,
     pub counters: Counters,
-    /// By lane set.
-    pub readers: List<Option<Reader>>,
-    /// The sets that have readers, those with repeatable lanes first.
-    pub sets: List<SetId>,
-    /// The sets that regions have needed.
-    pub unions: Map<LaneSet, SetId>,
-    /// All the repeatable lanes of those readers.
-    pub repeatable: LaneSet,
-    /// The lanes in which the costs that need no reader are known.
-    pub calibrated: LaneSet,
+    pub readers: Readers,
     pub names: Names,
     last_call: u64,
-}
-
-/// How the thread reads one lane set.
-#[derive(Clone, Copy)]
-pub struct Reader {
-    /// The lanes in which the cost of its scopes is known.
-    pub calibrated: LaneSet,
-    /// Whether that was found while counters were multiplexed, when a reading costs more.
-    pub was_crowded: bool,
-    pub lanes: LaneSet,
 }
 
 /// The first of 2^40 ids for async calls that no one else has.
@@ -54,11 +37,7 @@ impl Recorder {
     pub fn new(position: u64) -> Self {
         Self {
             counters: Counters::new(clock::is_quick()),
-            readers: heap::list(),
-            sets: heap::list(),
-            unions: heap::map(),
-            repeatable: LaneSet::EMPTY,
-            calibrated: LaneSet::EMPTY,
+            readers: Readers::new(),
             sampler: Sampler::new(),
             names: Names::default(),
             origin: Serial::at(position),
@@ -66,26 +45,11 @@ impl Recorder {
         }
     }
 
-    #[inline(always)]
-    pub fn reader(&self, set: SetId) -> Option<&Reader> {
-        self.readers.get(set.index())?.as_ref()
-    }
-
     /// An id that no other async call has.
     #[inline(always)]
     pub fn new_call(&mut self) -> u64 {
         self.last_call += 1;
         self.last_call
-    }
-
-    /// The lanes in which a scope of `set` would add a cost that is not yet known, and all those
-    /// that it would add to.
-    #[cold]
-    pub fn uncalibrated(&mut self, set: SetId) -> Option<LaneSet> {
-        let reader = *self.reader(set)?;
-        self.counters.clear(set.reader(), reader.calibrated.covers(self.repeatable));
-        let watching = (self.counters.in_use() | reader.lanes) & self.repeatable;
-        (!reader.calibrated.covers(watching)).then_some(watching)
     }
 }
 
@@ -151,7 +115,7 @@ impl Local<'_> {
 
     /// Begins a scope that reads counters, unless it needs preparing or cannot be read this way.
     /// `is_vetted` says that its cost is known in all lanes that would count it.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn enter_counted<const WAY: Way>(
         &mut self,
         tag: Tag,
@@ -166,14 +130,14 @@ impl Local<'_> {
     }
 
     /// Begins a scope on a reader that an open scope is using, in the log's slack if need be.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn join(&mut self, tag: Tag) -> Option<Tag> {
         let reader = self.own.counters.handle::<INDIRECT>(tag.key().set().reader())?;
         enter_with(&mut self.log, reader, tag, [0; 2])
     }
 
     /// Ends a scope that reads counters, if they can be read this way, and says whether the log is full.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn leave_counted<const WAY: Way>(
         &mut self,
         tag: Tag,
@@ -196,58 +160,10 @@ impl Local<'_> {
         }
         Some(self.log.is_full())
     }
-
-    /// Makes the thread's reader of `set` if need be, and switches it on.
-    pub fn activate(&mut self, set: SetId) {
-        let known = self.own.reader(set).copied();
-        let reader = known.unwrap_or_else(|| self.add_reader(set));
-        let (counters, id) = (&mut self.own.counters, set.reader());
-        counters.activate(id);
-        if known.is_none()
-            && !catalog::lock().read_costs.contains_key(&set)
-            && let Some(mut handle) = counters.handle::<INDIRECT>(id)
-        {
-            let mut reading = heap::collect(std::iter::repeat_n(0, handle.words()));
-            let cost = clock::cost_of(1, || _ = handle.read(Edge::End, &mut reading, || 0));
-            catalog::lock().read_costs.insert(set, cost);
-        }
-        if reader.was_crowded && !counters.is_crowded() {
-            let calibrated = LaneSet::EMPTY;
-            counters.clear(id, false);
-            let afresh = Reader { calibrated, was_crowded: false, ..reader };
-            self.own.readers[set.index()] = Some(afresh);
-        }
-        if let Some(cause) = counters.refusal(id) {
-            let refusal = (catalog::lock().lanes(set) - reader.lanes, cause);
-            let refusals = &mut self.log.drain().consumer.refusals;
-            refusals.extend(Some(refusal).filter(|refusal| !refusals.contains(refusal)));
-        }
-    }
-
-    fn add_reader(&mut self, set: SetId) -> Reader {
-        let own = &mut *self.own;
-        let wanted = catalog::lock().lanes(set);
-        own.counters.add_reader(set.reader(), wanted);
-        let lanes = own.counters.lanes(set.reader());
-        self.log.drain().consumer.add_set(set, lanes);
-        self.log.allow_filling();
-        self.log.set_limits(super::thread::SLACK, clock::is_quick());
-
-        let reader = Reader { calibrated: LaneSet::EMPTY, was_crowded: true, lanes };
-        own.readers.resize(own.readers.len().max(set.index() + 1), None);
-        own.readers[set.index()] = Some(reader);
-        let repeatable: LaneSet = lanes.iter().filter(|lane| lane.repeatable()).collect();
-        own.sets.insert(if repeatable.is_empty() { own.sets.len() } else { 0 }, set);
-        if !own.repeatable.covers(repeatable) {
-            own.repeatable |= repeatable;
-            own.sets.iter().for_each(|set| own.counters.clear(set.reader(), false));
-        }
-        reader
-    }
 }
 
 /// Begins a scope on `reader`, and gives the record that will end it.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn enter_with<const WAY: Way>(
     log: &mut Writer<'_, Ledger>,
     mut reader: Handle<'_, WAY>,
@@ -260,7 +176,7 @@ fn enter_with<const WAY: Way>(
     Some(Tag::leave(serial).with(COUNTED).longer(words))
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn append_reading<const WAY: Way>(
     log: &mut Writer<'_, Ledger>,
     reader: &mut Handle<'_, WAY>,

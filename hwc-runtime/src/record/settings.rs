@@ -52,7 +52,7 @@ pub fn options(role: Role, named: &[Event], declares: [bool; 2]) -> Options {
     let everywhere =
         SETTINGS.get().filter(|_| role != Role::Meter).map_or(&[][..], |all| all.events);
     let defaults: &[Event] = if named.is_empty() && everywhere.is_empty() && !simulated::active() {
-        &[CYCLES, INSTRUCTIONS, FLOPS]
+        &Event::DEFAULT
     } else {
         &[]
     };

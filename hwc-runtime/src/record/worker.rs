@@ -55,7 +55,7 @@ impl Parent {
             if all == lanes {
                 Ok(key.set())
             } else {
-                local.own.unions.get(&all).copied().ok_or(all)
+                local.own.readers.unions.get(&all).copied().ok_or(all)
             }
         });
         let set = known.unwrap_or(Ok(key.set())).map_or_else(add_union, Some);
@@ -67,5 +67,5 @@ impl Parent {
 
 #[cold]
 fn add_union(lanes: LaneSet) -> Option<SetId> {
-    prepare(|local| *local.own.unions.entry(lanes).or_insert(catalog::lock().set(lanes)))
+    prepare(|local| *local.own.readers.unions.entry(lanes).or_insert(catalog::lock().set(lanes)))
 }

@@ -180,9 +180,8 @@ impl<'a> Report<'a> {
             left_out += sums.left_out;
         }
         // Threads are known by category, so a node has them only where it is the category's one.
-        let threads = |row: &Row| {
-            row.threads.as_ref().filter(|t| t.count > 1 && row.ranks.is_none()).map(|t| t.count)
-        };
+        let threads =
+            |row: &Row| row.threads.as_ref().filter(|_| row.is_threaded()).map(|t| t.count);
         let single = profile
             .categories
             .iter()

@@ -13,7 +13,7 @@ use crate::heap::{self, List};
 pub struct ReaderId(pub u32);
 
 impl ReaderId {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn index(self) -> usize {
         self.0 as usize
     }
@@ -41,14 +41,14 @@ pub struct Handle<'a, const WAY: Way> {
 
 impl<const WAY: Way> Handle<'_, WAY> {
     /// The length of a reading.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn words(&self) -> usize {
         if WAY == INDIRECT { self.reader.words } else { self.reader.direct.words::<WAY>() }
     }
 
     /// Takes a reading, and gives the time on the scope's side of it, so that the scope's time
     /// leaves out its system calls.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn read(&mut self, edge: Edge, out: &mut [u64], clock: impl Fn() -> u64) -> Option<u64> {
         if WAY != INDIRECT {
             return self.reader.direct.read::<WAY>(edge, out);
@@ -59,13 +59,13 @@ impl<const WAY: Way> Handle<'_, WAY> {
     }
 
     /// Notes that a scope needs it. It must be ready, or have only lanes that are in use.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn acquire(self) {
         self.reader.users = self.reader.users.wrapping_add(1);
     }
 
     /// Undoes one [`acquire`](Self::acquire), and says whether a [`Counters::review`] is due.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     #[must_use]
     pub fn release(self) -> bool {
         self.reader.users = self.reader.users.wrapping_sub(1);
@@ -86,7 +86,7 @@ impl Counters {
     }
 
     /// The reader, unless it cannot be read this way.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn handle<const WAY: Way>(&mut self, id: ReaderId) -> Option<Handle<'_, WAY>> {
         let reader = self.readers.get_mut(id.index())?;
         (WAY == INDIRECT || reader.direct.has::<WAY>())
@@ -95,7 +95,7 @@ impl Counters {
 
     /// The same for a scope that would begin. It must count as well as it could, or else be
     /// [`activate`](Self::activate)d first, and be [`clear`](Self::clear)ed, now or for good.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn ready<const WAY: Way>(
         &mut self,
         id: ReaderId,
@@ -172,7 +172,7 @@ impl Counters {
     }
 
     /// Whether an open scope has acquired the reader.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn is_acquired(&self, id: ReaderId) -> bool {
         self.readers[id.index()].users != 0
     }

@@ -33,6 +33,15 @@ impl Lane {
     }
 }
 
+/// The places of the bits that are set, in ascending order.
+pub(super) fn ones(mut bits: u128) -> impl Iterator<Item = usize> + Clone {
+    std::iter::from_fn(move || {
+        let lowest = (bits != 0).then(|| bits.trailing_zeros() as usize);
+        bits &= bits.wrapping_sub(1);
+        lowest
+    })
+}
+
 /// A set of lanes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct LaneSet(u128);
@@ -43,12 +52,7 @@ impl LaneSet {
 
     /// The lanes, in ascending order.
     pub fn iter(self) -> impl Iterator<Item = Lane> + Clone {
-        let mut rest = self.0;
-        std::iter::from_fn(move || {
-            let lowest = (rest != 0).then(|| Lane(rest.trailing_zeros() as u8));
-            rest &= rest.wrapping_sub(1);
-            lowest
-        })
+        ones(self.0).map(Lane::from_index)
     }
 
     /// Whether `lane` is in the set.

@@ -20,29 +20,29 @@ pub(super) const ENABLED: usize = 1;
 pub(super) const GAP: u64 = 1 << 50;
 
 /// The length of a reading of so many lanes.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub const fn words(lanes: usize) -> usize {
     count_word(lanes)
 }
 
 /// The word that holds the `i`-th lane's count.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub const fn count_word(i: usize) -> usize {
     2 + 2 * i
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) const fn lost_word(i: usize) -> usize {
     count_word(i) + 1
 }
 
 /// Each lane's count.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn counts(reading: &[u64]) -> impl Iterator<Item = u64> {
     lanes(reading).iter().map(|&[count, _]| count)
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn lanes(reading: &[u64]) -> &[[u64; 2]] {
     reading.get(count_word(0)..).unwrap_or_default().as_chunks().0
 }

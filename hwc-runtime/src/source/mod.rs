@@ -22,6 +22,8 @@ pub mod way;
 pub use allocator::CountingAllocator;
 pub use counters::{Counters, Handle, ReaderId};
 pub use lane::{Lane, LaneSet};
+#[cfg(unix)]
+pub(crate) use os::read_clock;
 pub use os::{process_cpu_time, thread_cpu_time};
 pub use perf::{Edge, SlowReads};
 pub use registry::{Description, Frozen};

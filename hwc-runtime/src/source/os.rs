@@ -26,10 +26,16 @@ pub fn process_cpu_time() -> Option<Duration> {
 #[cfg(unix)]
 #[inline]
 fn cpu_time(of: Of) -> Option<Duration> {
-    let clock = match of {
+    read_clock(match of {
         Of::Thread => libc::CLOCK_THREAD_CPUTIME_ID,
         Of::Process => libc::CLOCK_PROCESS_CPUTIME_ID,
-    };
+    })
+}
+
+/// The time by one of the system's clocks.
+#[cfg(unix)]
+#[inline]
+pub fn read_clock(clock: libc::clockid_t) -> Option<Duration> {
     let mut time = std::mem::MaybeUninit::uninit();
     // SAFETY: the call fills `time` when it returns 0.
     let time = unsafe {

@@ -109,7 +109,9 @@ impl Unavailable {
 
     fn own_remedy(&self) -> String {
         match *self {
-            Self::NoPmu | Self::EmptyPmu => format!("{SIMULATE}, or use bare metal or a guest with a virtual PMU"),
+            Self::NoPmu | Self::EmptyPmu => {
+                format!("{SIMULATE}, or use bare metal or a guest with a virtual PMU")
+            }
             Self::NoPerfEvents => format!("{SIMULATE}, or use a kernel with CONFIG_PERF_EVENTS"),
             Self::NotLinux => "declare the work with `flops = ...`, or run on Linux".into(),
             Self::Paranoid { needed, .. } => {
@@ -119,13 +121,15 @@ impl Unavailable {
                                perf_event_open in its seccomp profile or security policy"
                 .into(),
             Self::NoRecipe(NoRecipe::Custom(_)) => "correct HWC_RECIPES".into(),
-            Self::NoRecipe(_) | Self::NotOffered => {
-                "choose from `hwc events`, give its encoding in HWC_RECIPES, or try `hwc simulate -- PROGRAM`".into()
-            }
+            Self::NoRecipe(_) | Self::NotOffered => "choose from `hwc events`, give its encoding \
+                in HWC_RECIPES, or try `hwc simulate -- PROGRAM`"
+                .into(),
             Self::UnknownName(name) => match nearest_name(name) {
                 Some(known) => format!("did you mean {known}? `hwc events` lists the names"),
-                None if cfg!(feature = "papi") => "`hwc events` and `papi_native_avail` list the names".into(),
-None => "`hwc events` lists the names; libpapi's need the `papi` feature".into(),
+                None if cfg!(feature = "papi") => {
+                    "`hwc events` and `papi_native_avail` list the names".into()
+                }
+                None => "`hwc events` lists the names; libpapi's need the `papi` feature".into(),
             },
             Self::NeverRuns => "stop other profilers, or free the watchdog's counter with \
                                 `sudo sysctl kernel.nmi_watchdog=0`"

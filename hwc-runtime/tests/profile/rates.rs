@@ -105,15 +105,6 @@ fn a_category_sums_its_paths() {
     assert_eq!(profile.category("a").unwrap().own(WALL_TIME), Some(70.into()));
 }
 
-#[test]
-fn absorbing_joins_children_by_name() {
-    let mut row = scope("a", &[9]).over([scope("x", &[1]), scope("y", &[2])]);
-    row.absorb(scope("a", &[9]).over([scope("z", &[3]), scope("x", &[4])]));
-    let times: Vec<_> =
-        row.children.iter().map(|c| (&*c.name, c.time().unwrap().as_nanos())).collect();
-    assert_eq!(times, [("x", 5), ("y", 2), ("z", 3)]);
-}
-
 proptest! {
     #![proptest_config(seeded(128))]
 

@@ -104,9 +104,7 @@ fn processes(profile: &Profile) -> Vec<ProcessTime> {
 fn machine(profile: &Profile) -> Vec<(&'static str, String)> {
     let (system, run) = (&profile.system, &profile.run);
     let size = |bytes: u64| if bytes > 0 { units::size(bytes) } else { String::new() };
-    let caches = system.caches.iter().map(|cache| {
-        format!("L{} {:?} {}", cache.level, cache.kind, size(cache.size)).replace(" Unified", "")
-    });
+    let caches = system.caches.iter().map(|cache| format!("{} {}", cache.name(), size(cache.size)));
     let facts = [
         ("CPU", text(&system.cpu_name)),
         ("Cores", system.cores.map(|cores| cores.to_string()).unwrap_or_default()),

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use hwc_runtime::event::Event;
+use hwc_runtime::listing::listed;
 use hwc_runtime::profile::{
     COUNTED_FLOPS, DECLARED_FLOPS, Histogram, Metric, Profile, Rate, Row, Status, WALL_TIME,
 };
@@ -25,13 +26,10 @@ pub fn join(profile: &mut Profile, native: &Profile) {
     profile.notes.retain(|note| !note.contains(&distorted));
     profile.notes.push("Counts are simulated. Times are from a second, native run.".into());
     if !changed.is_empty() {
-        const LISTED: usize = 8;
-        let names: Vec<_> = changed.iter().take(LISTED).map(String::as_str).collect();
         profile.notes.push(format!(
-            "No time or rate for {}{}: calls, nested calls or declared flops differ between the \
+            "No time or rate for {}: calls, nested calls or declared flops differ between the \
              two runs. Make the work independent of time, randomness and earlier runs.",
-            names.join(", "),
-            if changed.len() > LISTED { " and others" } else { "" }
+            listed(&changed)
         ));
     }
     let methods = native.methods.iter().filter(|(name, _)| is_native(name));
@@ -200,7 +198,7 @@ mod tests {
         assert_eq!(with_rate(&profile), ["fixed"]);
         let nodes = profile.walk().filter(|(_, node)| node.rate().is_some());
         assert_eq!(nodes.map(|(_, node)| &node.name).collect::<Vec<_>>(), ["fixed"]);
-        assert!(profile.notes.iter().any(|note| note.contains("middle, outer, varying")));
+        assert!(profile.notes.iter().any(|note| note.contains("middle, outer and varying")));
     }
 
     #[test]

@@ -101,11 +101,6 @@ impl CpuClock {
     }
 
     pub fn read(self) -> Option<Duration> {
-        let mut time = std::mem::MaybeUninit::uninit();
-        // SAFETY: `time` is there to be written, and has been if the call succeeds.
-        let time = unsafe {
-            (libc::clock_gettime(self.0?, time.as_mut_ptr()) == 0).then(|| time.assume_init())?
-        };
-        Some(Duration::new(time.tv_sec as u64, time.tv_nsec as u32))
+        crate::source::read_clock(self.0?)
     }
 }

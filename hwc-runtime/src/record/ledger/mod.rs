@@ -27,7 +27,7 @@ use self::cells::Cells;
 pub use self::costs::{Calibration, Extra};
 use self::costs::{Costs, Shape};
 use self::flow::{Flow, Frame, RECURSIVE, SPECIAL};
-use self::pieces::{Call, Sum};
+use self::pieces::{AsyncCall, Sum};
 use self::stats::LaneUse;
 use super::catalog::{Role, SetId};
 use super::log::Consumer;
@@ -46,7 +46,7 @@ pub struct Ledger {
     shapes: List<Shape>,
     costs: Costs,
     /// Polls whose calls have not ended, until the end of a replay.
-    polls: Map<u64, Call>,
+    polls: Map<u64, AsyncCall>,
     meters: Map<u64, Sum>,
     /// What the scope being closed used of each of its lanes.
     lanes: List<LaneUse>,

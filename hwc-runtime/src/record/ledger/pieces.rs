@@ -77,7 +77,7 @@ fn count_and_gap(lane: &LaneUse, ticks: i64) -> (i64, f64) {
 
 /// An async call, or those of its polls that one thread has seen.
 #[derive(Clone, Default)]
-pub struct Call {
+pub struct AsyncCall {
     sum: Sum,
     polls: u64,
     /// How many polls it had in all, once the last is seen.
@@ -97,9 +97,9 @@ struct FirstPoll {
 }
 
 /// Async calls that have begun and not ended. Their polls may be in any thread's log.
-pub static SUSPENDED: Lock<Map<u64, Call>> = Lock::new(heap::map());
+pub static SUSPENDED: Lock<Map<u64, AsyncCall>> = Lock::new(heap::map());
 
-impl Call {
+impl AsyncCall {
     fn merge(&mut self, other: &Self) {
         let sum = &other.sum;
         self.sum.add(sum.ticks, sum.work, sum.lanes, sum.counts.iter().copied());
@@ -162,7 +162,7 @@ impl Ledger {
         polls: u64,
         ticks: i64,
         work: Work,
-    ) -> &mut Call {
+    ) -> &mut AsyncCall {
         let call = self.polls.entry(id).or_default();
         let counts = self.lanes.iter().map(|lane| count_and_gap(lane, ticks));
         call.sum.add(ticks, work, self.cells.list[cell].lanes, counts);
@@ -191,7 +191,7 @@ impl Ledger {
         self.polls = polls;
     }
 
-    fn complete(&mut self, call: &Call) {
+    fn complete(&mut self, call: &AsyncCall) {
         let Some(first) = call.first else { return };
         let cell = self.cells.at(first.parent, first.key, &self.shapes);
         let cell = &mut self.cells.list[cell];

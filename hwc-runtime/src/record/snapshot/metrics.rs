@@ -42,9 +42,9 @@ pub struct Events<'a> {
     pub known: Vec<Known>,
     pub refusals: &'a [(LaneSet, Unavailable)],
     pub nanoseconds_per_tick: f64,
-    /// Thousands of rows share each.
     /// In a large profile only the notes give remedies, which in every row would be much of the file.
     with_remedies: bool,
+    /// Thousands of rows share each.
     reasons: BTreeMap<String, Arc<str>>,
 }
 

@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::Tables;
 use super::metrics::Events;
 use crate::event::{Cpu, Event};
+use crate::listing::listed;
 use crate::profile::{MAX_DEPTH, OTHER, Profile};
 use crate::record::catalog::{MAX_CATEGORIES, MAX_NAME, MAX_PATHS, PointId};
 use crate::record::ledger::MAX_OPEN;
@@ -12,9 +13,6 @@ use crate::record::registry::{Collected, CpuUse};
 use crate::record::settings;
 use crate::report::units;
 use crate::source::{Unavailable, simulated};
-
-/// How many names a note lists.
-const MOST_NAMES: usize = 8;
 
 pub fn all(
     profile: &Profile,
@@ -46,17 +44,6 @@ fn why_empty() -> &'static str {
     }
 }
 
-fn list(names: &[&str]) -> String {
-    match names {
-        [] => String::new(),
-        [only] => (*only).to_owned(),
-        _ if names.len() > MOST_NAMES => {
-            format!("{} and {} more", names[..MOST_NAMES].join(", "), names.len() - MOST_NAMES)
-        }
-        [first @ .., last] => format!("{} and {last}", first.join(", ")),
-    }
-}
-
 /// One note for each cause.
 fn unavailable(events: &Events<'_>) -> Vec<String> {
     let mut causes: Vec<(Unavailable, &str, Vec<&str>)> = Vec::new();
@@ -77,7 +64,7 @@ fn unavailable(events: &Events<'_>) -> Vec<String> {
         }
     }
     let note = |(cause, extent, names): (Unavailable, &str, Vec<&str>)| {
-        format!("{} unavailable{extent}: {cause}. Remedy: {}", list(&names), cause.remedy())
+        format!("{} unavailable{extent}: {cause}. Remedy: {}", listed(&names), cause.remedy())
     };
     causes.into_iter().map(note).collect()
 }
@@ -99,7 +86,7 @@ fn always_zero(profile: &Profile, events: &Events<'_>) -> Option<String> {
     } else {
         ""
     };
-    (!names.is_empty()).then(|| format!("{} stayed at 0 for the whole run.{doubt}", list(&names)))
+    (!names.is_empty()).then(|| format!("{} stayed at 0 for the whole run.{doubt}", listed(&names)))
 }
 
 fn unseen_threads(CpuUse { all, unseen }: CpuUse, events: &Events<'_>) -> Option<String> {
@@ -158,15 +145,10 @@ fn mistakes(collected: &Collected, tables: &Tables) -> Vec<String> {
     names.sort_unstable();
     names.dedup();
     if !names.is_empty() {
-        notes.push(format!("{} declared flops or bytes that were negative or not finite; those calls have no rate.", list(&names)));
+        notes.push(format!("{} declared flops or bytes that were negative or not finite; those calls have no rate.", listed(&names)));
     }
     if std::env::var_os("HWC_RECIPES").is_some() {
-        notes.extend(
-            Cpu::detect()
-                .custom
-                .faults()
-                .map(|(entry, fault)| format!("HWC_RECIPES: {entry:?}: {fault}")),
-        );
+        notes.extend(Cpu::detect().custom.complaints());
     }
     notes
 }

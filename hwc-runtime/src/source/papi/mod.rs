@@ -60,12 +60,8 @@ impl Shared {
     }
 }
 
-fn each_slot(mut slots: Slots) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let lowest = (slots != 0).then(|| slots.trailing_zeros() as usize);
-        slots &= slots.wrapping_sub(1);
-        lowest
-    })
+fn each_slot(slots: Slots) -> impl Iterator<Item = usize> {
+    super::lane::ones(slots.into())
 }
 
 fn trial(name: &CStr) -> Result<(), Error> {

@@ -58,24 +58,24 @@ impl Direct {
     }
 
     /// Whether it can be read this way.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn has<const WAY: Way>(&self) -> bool {
         WAY == self.way || (WAY == DIRECT && self.way != INDIRECT)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn parts<const WAY: Way>(&self) -> (&[DirectLane], &[(usize, DirectTerm)]) {
         self.few.get(..WAY).map_or((&self.lanes, &self.more), |few| (few, &[]))
     }
 
     /// The length of a reading.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn words<const WAY: Way>(&self) -> usize {
         layout::words(self.parts::<WAY>().0.len())
     }
 
     /// Fills in a reading and gives its timestamp, unless the group is off the PMU or moves.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn read<const WAY: Way>(&self, edge: Edge, out: &mut [u64]) -> Option<u64> {
         let ([first, others @ ..], more) = self.parts::<WAY>() else { return None };
         let [head, slots @ ..] = out.as_chunks_mut().0 else { return None };
@@ -106,14 +106,14 @@ impl Direct {
 
 impl DirectLane {
     /// Its count with the first term alone, and its lost time.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn words(&self, count: u64, group_lost: u64) -> [u64; 2] {
         [self.first.add(count, self.count), self.lost.wrapping_add(group_lost)]
     }
 }
 
 impl DirectTerm {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn add(&self, count: u64, sum: u64) -> u64 {
         sum.wrapping_add(count.wrapping_mul(self.weight))
     }

@@ -143,7 +143,7 @@ impl Page {
     }
 
     /// Runs `read`, which fails too unless it has seen one version of the page.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn at_once<T>(self, read: impl FnOnce() -> Option<T>) -> Option<T> {
         let version = field!(self.lock);
         compiler_fence(Ordering::SeqCst);
@@ -161,7 +161,7 @@ impl Page {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn unchecked_count(self) -> Option<u64> {
         let index = field!(self.index);
         // SAFETY: the index is fresh from this thread's page.
@@ -178,7 +178,7 @@ impl Page {
     }
 
     /// The same, unless the kernel rewrites the page meanwhile.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn count_at_once(self) -> Option<u64> {
         self.at_once(
             #[inline(always)]
@@ -187,7 +187,7 @@ impl Page {
     }
 
     /// Tells `read` that count and the group's lost time, and gives its value and the group's times.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn timed<T>(
         self,
         timebase: Timebase,

@@ -49,7 +49,7 @@ pub fn active() -> bool {
 
 /// Runs `work` unseen by the simulator. A reading must be, so that a retried system call changes no
 /// count, and each instruction that is seen makes the next reading dearer.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn unseen<R>(work: impl FnOnce() -> R) -> R {
     let toggle = || active().then(client::toggle_counting);
     toggle();
