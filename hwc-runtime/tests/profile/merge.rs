@@ -47,7 +47,10 @@ fn one_profile_comes_back_as_it_was() {
 
 #[test]
 fn missing_and_repeated_ranks_are_noted() {
-    assert_eq!(merged([rank(1)]).notes, ["Missing ranks: 0, 2-3 (3 of 4). Totals leave them out."]);
+    assert_eq!(
+        merged([rank(1)]).notes,
+        ["Missing ranks: 0 and 2-3 (3 of 4). Totals leave them out."]
+    );
     let notes = merged([0, 0, 3].map(rank)).notes;
     assert!(notes[0].starts_with("Missing ranks: 1-2 (2 of 4)"), "{notes:?}");
     assert!(notes[1].starts_with("Repeated ranks: 0 (2 files)"), "{notes:?}");
@@ -77,7 +80,7 @@ fn different_events_and_methods_are_noted_and_ratios_stay_right() {
         merged([counted("perf"), profile([scope("a", &[1]).counting(CYC, 999)]), counted("papi")]);
     let notes = [
         "The files counted different events: PAPI_TOT_INS in 2 of 3.",
-        r#"The files counted PAPI_TOT_INS in different ways: "papi", "perf"."#,
+        r#"The files counted PAPI_TOT_INS in different ways: "papi" and "perf"."#,
     ];
     assert_eq!(job.notes, notes);
     let ipc = job.categories[0].value("IPC").unwrap();

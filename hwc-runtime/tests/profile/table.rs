@@ -114,6 +114,7 @@ fn a_simulated_run_is_built_around_instructions() {
 #[test]
 fn spread_over_ranks_and_threads() {
     let mut ranks = [0, 1, 2].map(rank);
+    snapshot("ranks", merged(ranks.clone()));
     ranks[0].categories[1].threads = Some(Spread { count: 4, min: 100, max: 400, total: 1000 });
     snapshot("threads", &ranks[0]);
     snapshot("spread", merged(ranks));
