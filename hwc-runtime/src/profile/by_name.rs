@@ -147,15 +147,17 @@ impl<T> From<BTreeMap<String, T>> for ByName<T> {
     }
 }
 
-impl<T, const N: usize> From<[(String, T); N]> for ByName<T> {
+impl<T: Clone, const N: usize> From<[(String, T); N]> for ByName<T> {
     fn from(entries: [(String, T); N]) -> Self {
-        BTreeMap::from(entries).into()
+        Self::from_iter(entries)
     }
 }
 
-impl<T> FromIterator<(String, T)> for ByName<T> {
+impl<T: Clone> FromIterator<(String, T)> for ByName<T> {
     fn from_iter<I: IntoIterator<Item = (String, T)>>(entries: I) -> Self {
-        BTreeMap::from_iter(entries).into()
+        let mut map = Self::new();
+        entries.into_iter().for_each(|(name, value)| _ = map.insert(name, value));
+        map
     }
 }
 

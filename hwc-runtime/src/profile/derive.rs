@@ -1,6 +1,6 @@
 //! What is computed from a row's totals: MFLOP/s, and the built-in and user formulas.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use super::cohorts::{Calls, Term};
 use super::formula::{Reference, Variable};
@@ -212,6 +212,7 @@ impl Profile {
 
     /// The metrics that a derived column is computed from, directly or through other columns.
     #[doc(hidden)]
+    #[inline] // so that only the command compiles it
     pub fn inputs_of(&self, column: &str) -> BTreeSet<String> {
         let mut wanted = BTreeSet::from([column]);
         let mut metrics = BTreeSet::new();
@@ -246,7 +247,7 @@ impl Profile {
         };
         let threaded =
             self.categories.iter().filter(|row| row.ranks.is_some() && row.is_threaded());
-        let threaded: BTreeSet<_> = threaded.map(|row| row.name.clone()).collect();
+        let threaded: HashSet<_> = threaded.map(|row| row.name.clone()).collect();
         self.for_each_row(|row| {
             row.drop_implied_cohort();
             row.compute_rate();

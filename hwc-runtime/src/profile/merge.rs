@@ -1,4 +1,6 @@
 //! One profile from those of many processes.
+//!
+//! Its functions are `#[inline]`, so that only a program that merges compiles them.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
@@ -42,6 +44,7 @@ impl Merger {
     }
 
     /// Adds the profile of one process, or of an earlier merge.
+    #[inline]
     pub fn add(&mut self, profile: Profile) {
         if self.files == 0 && self.first.is_none() {
             self.first = Some(profile);
@@ -58,6 +61,7 @@ impl Merger {
 
     /// The merged profile. A single profile comes back as it was, but for a note if it is one of
     /// several ranks.
+    #[inline]
     pub fn finish(mut self) -> Profile {
         if let Some(mut only) = self.first {
             if only.processes.is_empty() && !only.notes.iter().any(|n| n.starts_with(MISSING)) {
@@ -79,6 +83,7 @@ impl Merger {
         merged
     }
 
+    #[inline]
     fn fold(&mut self, mut profile: Profile) {
         self.files += 1;
         if profile.processes.is_empty() {
@@ -131,6 +136,7 @@ impl Merger {
     }
 
     /// What a reader must know about this set of files.
+    #[inline]
     fn doubts(&self) -> Vec<String> {
         let mut notes = Vec::new();
         let tally = |counts: &BTreeMap<String, u64>| {
@@ -172,6 +178,7 @@ impl Merger {
 }
 
 /// Gives the profile of one process the shape of a merged one.
+#[inline]
 fn as_one_rank(profile: &mut Profile) {
     let run = &profile.run;
     let id = ProcessId { rank: run.rank, pid: run.pid };
@@ -189,6 +196,7 @@ fn as_one_rank(profile: &mut Profile) {
 }
 
 /// The note on the gaps in ascending `ranks`, up to the launcher's count or else the highest.
+#[inline]
 fn missing_ranks(ranks: &[u32], launched: Option<u32>) -> Option<String> {
     let end = (u64::from(*ranks.last()?) + 1).max(launched.unwrap_or(0).into());
     let (mut gaps, mut missing, mut next) = (Vec::new(), 0, 0);

@@ -1,7 +1,5 @@
 //! The columns of the main table.
 
-use std::collections::BTreeSet;
-
 use super::grid::{Cell, Column, Group};
 use super::legend::{OPEN, OVERHEAD};
 use super::{View, units};
@@ -74,9 +72,14 @@ pub(super) fn of(profile: &Profile, rows: &[Option<&Row>], primary: &str, view: 
     let others = profile.metric_names().into_iter().filter(|name| !placed.contains(name));
     let others = others.filter(|name| !profile.is_background(name));
     groups.extend(others.map(|name| vec![further(name)]));
-    let names: BTreeSet<_> = rows.iter().flatten().flat_map(|row| row.derived.keys()).collect();
-    let mut names = Vec::from_iter(names.into_iter().filter(|&name| name != IPC));
-    names.sort_by_key(|&name| profile.formulas.iter().position(|formula| formula.0 == *name));
+    let mut names = Vec::new();
+    for name in rows.iter().flatten().flat_map(|row| row.derived.keys()) {
+        if name != IPC && !names.contains(&name) {
+            names.push(name);
+        }
+    }
+    let place = |name| profile.formulas.iter().position(|formula| formula.0 == name);
+    names.sort_by_key(|&name| (place(name.as_str()), name));
     groups.extend(names.into_iter().map(|name| vec![derived(name)]));
 
     let groups = groups.into_iter().map(|group| group.into_iter().flatten().collect()).collect();

@@ -95,7 +95,7 @@ impl Ledger {
     }
 
     /// Accounts for a frame that is off the stack.
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(never)]
     pub(super) fn finish(&mut self, frame: &Frame, end: End<'_>) {
         let time = self.measure(frame, end);
         let cell = &self.cells.list[frame.cell as usize];

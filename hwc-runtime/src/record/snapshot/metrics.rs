@@ -1,6 +1,6 @@
 //! Turns one row's sums into metrics, each with the status that it can stand behind.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use super::gains::{Gain, LaneGain};
@@ -45,7 +45,7 @@ pub struct Events<'a> {
     /// In a large profile only the notes give remedies, which in every row would be much of the file.
     with_remedies: bool,
     /// Thousands of rows share each.
-    reasons: BTreeMap<String, Arc<str>>,
+    reasons: HashMap<String, Arc<str>>,
 }
 
 /// One row's sums.
@@ -138,7 +138,7 @@ impl<'a> Events<'a> {
             known: Vec::new(),
             refusals: &totals.refusals,
             nanoseconds_per_tick,
-            reasons: BTreeMap::new(),
+            reasons: HashMap::new(),
             with_remedies: totals.rows.len() <= 4096,
         }
     }
@@ -162,7 +162,10 @@ impl<'a> Events<'a> {
         let methods =
             counted.map(|known| (known.event.name().to_owned(), known.description.method.clone()));
         let time = (!simulated::active()).then(|| (WALL_TIME.to_owned(), "clock".to_owned()));
-        methods.chain(time).collect()
+        // Collecting would compile a sort.
+        let mut all = BTreeMap::new();
+        all.extend(methods.chain(time));
+        all
     }
 
     fn reason(&mut self, text: &str) -> Arc<str> {

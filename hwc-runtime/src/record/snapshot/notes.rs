@@ -142,7 +142,7 @@ fn mistakes(collected: &Collected, tables: &Tables) -> Vec<String> {
         .iter()
         .filter(|(_, stats)| stats.more.as_ref().is_some_and(|more| more.invalid_work));
     let mut names: Vec<_> = invalid.map(|(row, _)| name(row.point)).collect();
-    names.sort_unstable();
+    names.sort();
     names.dedup();
     if !names.is_empty() {
         notes.push(format!("{} declared flops or bytes that were negative or not finite; those calls have no rate.", listed(&names)));

@@ -21,8 +21,8 @@ struct Node {
     row: Option<Box<Row>>,
     children: Vec<Row>,
     /// The estimated self values of skipped calls beneath it, which are still in its own.
-    skipped_below: BTreeMap<&'static str, f64>,
-    skipped_here: BTreeMap<&'static str, f64>,
+    skipped_below: HashMap<&'static str, f64>,
+    skipped_here: HashMap<&'static str, f64>,
     /// In ticks: hwc's reads within its own calls, and all that those calls cost their parent.
     inner_cost: f64,
     outer_cost: f64,
@@ -90,7 +90,7 @@ fn row(
     options: Options,
     sample: Sample<'_>,
     events: &mut Events<'_>,
-    skipped: &mut BTreeMap<&'static str, f64>,
+    skipped: &mut HashMap<&'static str, f64>,
 ) -> Row {
     let (stats, plain) = (sample.stats, More::default());
     let more = stats.more.as_deref().unwrap_or(&plain);
@@ -98,7 +98,7 @@ fn row(
     let mut measures = vec![(WALL_TIME, events.time(sample))];
     measures
         .extend(options.events.iter().map(|&event| (event.name(), events.count(event, sample))));
-    let mut left_out = BTreeMap::new();
+    let mut left_out = HashMap::new();
     for (kind, name) in [DECLARED_FLOPS, DECLARED_BYTES].into_iter().enumerate() {
         let total = more.work[kind] + sample.gain.map_or(0.0, |gain| gain.work[kind]);
         if declares[kind] || total > 0.0 {
@@ -135,7 +135,7 @@ fn row(
 /// Splits a row into the part of its time that has every metric, and the rest.
 fn cohorts(
     measures: &[(&'static str, Measure)],
-    left_out: &BTreeMap<&str, f64>,
+    left_out: &HashMap<&str, f64>,
     calls: u64,
     open: u64,
     declares_flops: bool,
