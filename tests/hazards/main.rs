@@ -165,6 +165,9 @@ fn exiting_from_a_signal_handler_neither_hangs_nor_changes_the_status() {
 fn recording_needs_little_stack() {
     isolated(|| {
         let nested = || {
+            // The program's own frames have some of it.
+            let taken = [0_u8; 2048];
+            std::hint::black_box(&taken);
             (0..3000)
                 .for_each(|_| hwc_scope!("outer", { hwc_scope!("inner", CPU_TIME, flops = 1, {}) }))
         };

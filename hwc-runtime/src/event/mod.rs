@@ -71,7 +71,7 @@ impl Event {
     pub fn all() -> impl Iterator<Item = Event> {
         let builtin = preset::BUILTIN.iter().map(|&(event, _)| event);
         let perf = perf_names::ALL.iter().map(|known| Event::Named(known.name));
-        builtin.chain(Preset::ALL.map(Event::Preset)).chain(perf)
+        builtin.chain(Preset::ALL.iter().copied().map(Event::Preset)).chain(perf)
     }
 
     /// The name that reports show.

@@ -37,7 +37,7 @@ impl Task {
     }
 
     /// All that can be is done before the scope begins, so that little is measured with the poll.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn begin_poll(&mut self) -> OnePoll<'_> {
         let Some(tag) = self.tag else {
             return OnePoll { task: self, guard: Guard::IDLE, is_last: true };
@@ -58,7 +58,7 @@ struct OnePoll<'a> {
 }
 
 impl Drop for OnePoll<'_> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn drop(&mut self) {
         let (task, is_recorded) = (&mut *self.task, self.guard.serial().is_some());
         // A call of one poll is an ordinary scope, and a skipped one has nothing to add up.

@@ -40,24 +40,24 @@ trait Extra: Copy {
 }
 
 impl Extra for () {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn words(self) -> [u64; 2] {
         [0; 2]
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn mark(tag: Tag) -> Tag {
         tag.without(EXTRA)
     }
 }
 
 impl Extra for (u64, u64) {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn words(self) -> [u64; 2] {
         self.into()
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn mark(tag: Tag) -> Tag {
         tag.with(EXTRA)
     }
@@ -81,29 +81,29 @@ impl Guard {
     pub(super) const IDLE: Self = Self::timed(Tag(0));
 
     /// The guard of a scope that reads no counters.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) const fn timed(leave: Tag) -> Self {
         Self::new(leave, SetId::NONE)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     const fn new(leave: Tag, set: SetId) -> Self {
         Self { parts: (set.0 as u128) << u64::BITS | leave.0 as u128, thread: PhantomData }
     }
 
     /// The record that ends the scope, if there is one to end.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn leave(&self) -> Option<Tag> {
         Some(Tag(self.parts as u64)).filter(|leave| leave.0 != 0)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn set(&self) -> SetId {
         SetId((self.parts >> u64::BITS) as u32)
     }
 
     /// Begins a scope that is not sampled, or that sampling has decided on.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn begin(tag: Tag, [flops, bytes]: Work) -> Self {
         if tag.has(EXTRA) {
             Self::begin_with(tag, (flops.to_bits(), bytes.to_bits()), 0)
@@ -113,7 +113,7 @@ impl Guard {
     }
 
     /// The same for a caller that is not inlined itself, and declares nothing.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn begin_inline(tag: Tag) -> Self {
         Self::choose_way(tag, (), 0)
     }
@@ -123,7 +123,7 @@ impl Guard {
         Self::choose_way(tag, work, tries)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn choose_way<E: Extra>(tag: Tag, work: E, tries: Tries) -> Self {
         if tag.has(COUNTED) {
             return the_way_of!(tag.key().set(), Self::begin_by, (tag, work, tries));
@@ -175,13 +175,13 @@ impl Guard {
     }
 
     /// Which entry it would end, if any.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn serial(&self) -> Option<Serial> {
         self.leave().map(Tag::serial)
     }
 
     /// Ends the scope now, as a piece of something longer.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn end_with(&mut self, tail: Tail) {
         if let Some(leave) = self.leave() {
             let (flags, [first, second]) = tail.encode();
@@ -193,7 +193,7 @@ impl Guard {
 }
 
 impl Drop for Guard {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn drop(&mut self) {
         if let Some(tag) = self.leave() {
             leave_with(tag, self.set(), ());
@@ -232,7 +232,7 @@ fn make_ready(tag: Tag) -> bool {
 pub struct SampledGuard(pub(super) Guard);
 
 impl Drop for SampledGuard {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn drop(&mut self) {
         if self.0.leave().is_some_and(|leave| leave.has(SKIPPED) && end_skipped(leave).is_some()) {
             self.0.parts = 0;
@@ -240,7 +240,7 @@ impl Drop for SampledGuard {
     }
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn end_skipped(tag: Tag) -> Option<()> {
     thread::with(
         #[inline(always)]
@@ -286,7 +286,7 @@ fn leave_by<const WAY: Way, E: Extra>(tag: Tag, set: SetId, tail: E) {
 }
 
 /// `leave` says whether it filled the log, or fails.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn end(leave: impl FnOnce(&mut Local<'_>) -> Option<bool>, otherwise: impl FnOnce()) {
     match thread::with(leave) {
         Some(Some(true)) => drain(),

@@ -51,12 +51,13 @@ unsafe impl<C: Send> Sync for Log<C> {}
 /// A consumer, and how far it has come.
 pub struct Reader<C> {
     consumed: usize,
-    pub consumer: C,
+    /// Boxed, since unoptimised code keeps many copies of a new log on the stack.
+    pub consumer: Boxed<C>,
 }
 
 impl<C: Consumer> Log<C> {
     /// A log that is full at `capacity` words and has room for `slack` more.
-    pub fn new(consumer: C, base: u64, capacity: usize, slack: usize) -> Self {
+    pub fn new(consumer: Boxed<C>, base: u64, capacity: usize, slack: usize) -> Self {
         let slack = slack.max(SHORT);
         Self {
             length: AtomicUsize::new(0),
@@ -76,7 +77,7 @@ impl<C: Consumer> Log<C> {
     ///
     /// # Safety
     /// At most one writer of a log may be in use at a time.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub unsafe fn writer(&self) -> Writer<'_, C> {
         Writer { log: self, length: self.length.load(Relaxed) }
     }
@@ -112,12 +113,12 @@ pub struct Writer<'a, C> {
 
 impl<'a, C: Consumer> Writer<'a, C> {
     /// The position of the next record.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn position(&self) -> u64 {
         self.log.base.load(Relaxed) + self.length as u64
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn is_full(&self) -> bool {
         self.length >= self.log.capacity.load(Relaxed)
     }
@@ -135,7 +136,7 @@ impl<'a, C: Consumer> Writer<'a, C> {
     }
 
     /// Appends a record, unless there is no room.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn append<const N: usize>(&mut self, record: [u64; N]) {
         if self.length + N <= self.log.words.len() {
             // SAFETY: the words are in bounds and unpublished, so only this writer reaches them.
@@ -145,13 +146,13 @@ impl<'a, C: Consumer> Writer<'a, C> {
     }
 
     /// Appends a short record, unless the log is full.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn append_unless_full<const N: usize>(&mut self, record: [u64; N]) -> Option<()> {
         self.append_below(self.log.capacity.load(Relaxed), || record)
     }
 
     /// The same, unless quick appends are forbidden: one check then does for the caller's too.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn append_quickly<const N: usize>(
         &mut self,
         record: impl FnOnce() -> [u64; N],
@@ -159,7 +160,7 @@ impl<'a, C: Consumer> Writer<'a, C> {
         self.append_below(self.log.quick_capacity.load(Relaxed), record)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn append_below<const N: usize>(
         &mut self,
         capacity: usize,
@@ -178,7 +179,7 @@ impl<'a, C: Consumer> Writer<'a, C> {
 
     /// Appends a record of `words` words that `fill` writes in place, unless that fails or there
     /// is no room. There is none until [`Writer::allow_filling`].
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn append_with(
         &mut self,
         words: usize,
@@ -203,7 +204,7 @@ impl<'a, C: Consumer> Writer<'a, C> {
     }
 
     /// The next `words` words, which the caller has found room for.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     #[cfg_attr(not(hwc_loom), expect(unused_variables))]
     fn unpublished(&self, words: usize) -> *mut u64 {
         #[cfg(hwc_loom)]
@@ -211,7 +212,7 @@ impl<'a, C: Consumer> Writer<'a, C> {
         UnsafeCell::raw_get(self.log.words.as_ptr().wrapping_add(self.length).cast())
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn publish(&mut self, words: usize) {
         self.length += words;
         self.log.length.store(self.length, Release);

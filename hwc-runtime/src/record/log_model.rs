@@ -62,7 +62,7 @@ mod tests {
     #[test]
     fn reports_see_each_record_once_while_the_thread_appends_and_drains() {
         loom::model(|| {
-            let log = Arc::new(Log::new(Sequence(0), 0, 4, 0));
+            let log = Arc::new(Log::new(crate::heap::boxed(Sequence(0)), 0, 4, 0));
             let (waiting, trying) = (log.clone(), log.clone());
             let reports = [
                 loom::thread::spawn(move || drop(waiting.catch_up())),

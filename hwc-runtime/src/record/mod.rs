@@ -3,6 +3,9 @@
 //! A scope appends its readings to its thread's log, and does nothing else. When the log is full,
 //! or a report asks, the thread's ledger replays it into sums per call path. A snapshot adds up
 //! the ledgers of all threads, running and finished.
+//!
+//! Inlining is mostly forced only in optimised builds: in others it would pile every function's
+//! locals into one stack frame, too large for a small thread or a signal handler.
 
 mod calibrate;
 mod catalog;

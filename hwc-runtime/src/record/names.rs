@@ -12,13 +12,13 @@ use crate::heap::Heap;
 #[derive(Default)]
 pub struct Names(HashTable<(Tag, &'static str, Tag), Heap>);
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn hash(site: Tag, name: &str) -> u64 {
     FxBuildHasher.hash_one((site.0, name))
 }
 
 impl Names {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn get(&self, site: Tag, name: &str) -> Option<Tag> {
         let known = self.0.find(hash(site, name), |entry| entry.0 == site && entry.1 == name);
         known.map(|entry| entry.2)

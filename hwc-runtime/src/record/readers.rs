@@ -102,7 +102,8 @@ impl Local<'_> {
         readers.by_set.resize(readers.by_set.len().max(set.index() + 1), None);
         readers.by_set[set.index()] = Some(reader);
         let repeatable: LaneSet = lanes.iter().filter(|lane| lane.repeatable()).collect();
-        readers.sets.insert(if repeatable.is_empty() { readers.sets.len() } else { 0 }, set);
+        let place = if repeatable.is_empty() { readers.sets.len() } else { 0 };
+        readers.sets.insert(place, set);
         if !readers.repeatable.covers(repeatable) {
             readers.repeatable |= repeatable;
             readers.sets.iter().for_each(|set| counters.clear(set.reader(), false));

@@ -1,6 +1,4 @@
 //! The hot path: what a thread does at the two ends of a scope.
-//!
-//! What reads counters is inlined only in optimised builds, for the reason that `ledger` gives.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -46,7 +44,7 @@ impl Recorder {
     }
 
     /// An id that no other async call has.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn new_call(&mut self) -> u64 {
         self.last_call += 1;
         self.last_call
@@ -61,7 +59,7 @@ pub struct Local<'a> {
 
 impl Local<'_> {
     /// The record that will end a scope that begins now.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn next_leave(&self) -> Tag {
         Tag::leave(Serial::at(self.log.position()))
     }
@@ -71,7 +69,7 @@ impl Local<'_> {
     }
 
     /// Appends a record that has no counters, with no call, unless the log is full or the clock slow.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn append_quickly(&mut self, tag: Tag, [first, second]: [u64; 2]) -> Option<()> {
         let ticks = || if tag.has(SKIPPED) { 0 } else { clock::quickly() };
         if tag.has(EXTRA) {
@@ -82,7 +80,7 @@ impl Local<'_> {
     }
 
     /// Appends such a record in any case, in the log's slack if need be.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn append_timed(&mut self, tag: Tag, [first, second]: [u64; 2]) {
         let ticks = if tag.has(SKIPPED) { 0 } else { clock::now() };
         if tag.has(EXTRA) {
@@ -93,7 +91,7 @@ impl Local<'_> {
     }
 
     /// Begins a scope that reads no counters, unless the log is full, or it cannot be `QUICK`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn enter_timed<const QUICK: bool>(&mut self, tag: Tag, work: [u64; 2]) -> Option<Tag> {
         let leave = self.next_leave().with(tag.flags() & SKIPPED);
         match QUICK {
@@ -104,7 +102,7 @@ impl Local<'_> {
     }
 
     /// Begins a call that sampling skips, if one is due and the log is not full.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn enter_skipped(&mut self, state: Tag) -> Option<Tag> {
         let leave = self.next_leave().with(SKIPPED);
         let skips = self.own.sampler.skips_due(state.key().point())?;

@@ -36,14 +36,14 @@ impl Sampler {
     }
 
     /// The calls that are due to be skipped, if there are any.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn skips_due(&mut self, point: PointId) -> Option<&mut u64> {
         Some(&mut self.points.get_mut(point.index())?.skips).filter(|skips| **skips > 0)
     }
 
     /// Starts the countdown to the call after a measured one, and returns the calls so far. `None`
     /// if the point has no countdown yet.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn restart(&mut self, point: PointId, period: u32, thinned: bool) -> Option<u64> {
         let countdown = self.points.get_mut(point.index())?;
         let thinning = countdown.calls.saturating_sub(EXACT_CALLS) / THINNING;

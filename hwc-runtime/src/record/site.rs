@@ -97,7 +97,7 @@ impl Site {
     }
 
     /// Begins a skipped call, if the state has this flag and one is due.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn skip(state: Tag, flag: u64) -> Option<Guard> {
         if !state.has(flag) {
             return None;
@@ -163,7 +163,7 @@ impl Site {
     }
 
     /// The record that enters this call, if it is recorded.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn decide(&self, state: Tag, name: Option<&str>) -> Option<Tag> {
         let mut tag = if state == NEW { self.first_use()? } else { state };
         if let Some(name) = name {

@@ -68,7 +68,7 @@ impl Marked {
     }
 
     /// The thread's own record, if it has one and this interrupts no use of it.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn local(&mut self) -> Option<Local<'_>> {
         if self.0.addr() <= LOCKING {
             return None;
@@ -97,7 +97,7 @@ impl Drop for Marked {
 
 /// Runs `append` on this thread's record, unless it has none or is using it. `append` must take
 /// no lock, and so must not allocate.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn with<R>(append: impl FnOnce(&mut Local<'_>) -> R) -> Option<R> {
     let current = CURRENT.get();
     if current.addr() <= LOCKING {
@@ -139,7 +139,7 @@ pub const SLACK: usize = 4 * MAX_WORDS;
 const GROWTH: usize = 1 << 12;
 
 /// In a frame of its own, since unoptimised code keeps several copies of it on the stack.
-fn new_record(ledger: Ledger) -> Boxed<Thread> {
+fn new_record(ledger: Boxed<Ledger>) -> Boxed<Thread> {
     // Emptying the log takes two readings, which are dear under the simulator.
     let capacity = if simulated::active() { 1 << 19 } else { 1 << 11 };
     let position = NEXT_POSITION.get();
@@ -155,7 +155,7 @@ fn new_record(ledger: Ledger) -> Boxed<Thread> {
 
 fn register() -> *const Thread {
     registry::begin();
-    let thread = Boxed::into_raw(new_record(Ledger::new()));
+    let thread = Boxed::into_raw(new_record(heap::boxed(Ledger::new())));
     registry::lock().threads.extend(NonNull::new(thread).map(Handle));
     hooks::watch_thread(thread.cast());
     thread

@@ -6,7 +6,7 @@ use super::reader::{Desk, Reader};
 use super::registry::{Origin, SOURCES, Sources};
 use super::way::{INDIRECT, Way};
 use super::{Lane, LaneSet, Unavailable, simulated};
-use crate::heap::{self, List};
+use crate::heap::{self, Boxed, List};
 
 /// The caller's number for a set of lanes that are read together. Small ones save memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -29,7 +29,7 @@ pub struct Counters {
     readers: List<Reader>,
     sources: &'static Sources,
     perf: ThreadPmu,
-    desk: Desk,
+    desk: Boxed<Desk>,
     timestamps_serve: bool,
 }
 
@@ -80,7 +80,7 @@ impl Counters {
     }
 
     pub(super) fn of(sources: &'static Sources, timestamps_serve: bool) -> Self {
-        let (readers, desk) = (heap::list(), Desk::new());
+        let (readers, desk) = (heap::list(), heap::boxed(Desk::new()));
         let perf = ThreadPmu::new(&sources.pmu);
         Counters { readers, sources, perf, desk, timestamps_serve }
     }
@@ -112,17 +112,21 @@ impl Counters {
 
     /// Makes a new `id` the reader of these lanes, or of as many as this thread can have.
     pub fn add_reader(&mut self, id: ReaderId, lanes: LaneSet) {
-        let asked = Reader::new(self.sources, lanes);
-        let refusals =
-            [self.admit_perf(asked.perf_lanes), self.admit_papi(lanes, asked.papi_slots)];
+        self.put(id, lanes);
+        let Reader { perf_lanes, papi_slots, .. } = self.readers[id.index()];
+        let refusals = [self.admit_perf(perf_lanes), self.admit_papi(lanes, papi_slots)];
         let refused: LaneSet = refusals.iter().flatten().map(|&(lanes, _)| lanes).collect();
-        let mut reader = Reader::new(self.sources, lanes - refused);
-        reader.refusal = refusals.iter().flatten().map(|&(_, cause)| cause).next();
-
-        let length = self.readers.len().max(id.index() + 1);
-        self.readers.resize_with(length, || Reader::new(self.sources, LaneSet::EMPTY));
-        self.readers[id.index()] = reader;
+        self.put(id, lanes - refused);
+        self.readers[id.index()].refusal =
+            refusals.iter().flatten().map(|&(_, cause)| cause).next();
         self.bind_readers();
+    }
+
+    fn put(&mut self, id: ReaderId, lanes: LaneSet) {
+        while self.readers.len() <= id.index() {
+            self.readers.push(Reader::new(self.sources, LaneSet::EMPTY));
+        }
+        self.readers[id.index()] = Reader::new(self.sources, lanes);
     }
 
     /// Which of these perf lanes the thread cannot have, and why.
@@ -184,7 +188,8 @@ impl Counters {
             return;
         };
         let perf = self.switch_perf(perf_lanes);
-        let papi = self.desk.papi.count(self.papi_in_use(), papi_slots);
+        let in_use = self.papi_in_use();
+        let papi = self.desk.papi.count(in_use, papi_slots);
         self.bind_readers();
         let reader = &mut self.readers[id.index()];
         reader.failure = perf.and(papi).err();
@@ -222,7 +227,8 @@ impl Counters {
         if !perf_lanes.is_empty() && !self.perf.fits(perf_lanes | self.perf_in_use()) {
             return Err(Unavailable::Crowded);
         }
-        let outcome = self.desk.papi.count(self.papi_in_use(), papi_slots);
+        let in_use = self.papi_in_use();
+        let outcome = self.desk.papi.count(in_use, papi_slots);
         self.review();
         outcome
     }

@@ -39,7 +39,9 @@ impl Ledger {
         let (enter, leave) = (call.enter.shortest(), call.leave.shortest());
         let call = Call { enter, leave, start: 0, end: PLAIN_WORDS, tail: Tail::Whole, ..call };
         let turns = call.alike(Turns::new(words, period));
-        turns.batches(BATCH).for_each(|turns| self.add_call(&call, turns, None));
+        for turns in turns.batches(BATCH) {
+            self.add_call(&call, turns, None);
+        }
         turns.words().len()
     }
 

@@ -49,7 +49,7 @@ impl Ledger {
             lanes.iter().for_each(|&(lane, count)| self.flow.lanes[lane].claim(-count));
         }
 
-        for mut frame in outliving.into_iter().rev() {
+        for mut frame in outliving.iter().rev().copied() {
             let key = self.cells.list[frame.cell as usize].key;
             frame.cell = self.cells.locate(key, &mut self.flow, &self.shapes) as u32;
             frame.region = None;

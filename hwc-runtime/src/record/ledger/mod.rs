@@ -2,9 +2,6 @@
 //!
 //! All that a number means is decided here, in safe code, under the log's lock, and by whichever
 //! thread asks: the recording one when its log is full, or one that makes a report.
-//!
-//! Inlining is forced only in optimised builds: in others it would pile every function's locals
-//! into one stack frame, too large for a small thread or a signal handler.
 
 #[cfg(all(test, feature = "enabled"))]
 mod batch_test;

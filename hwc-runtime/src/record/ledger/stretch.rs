@@ -190,7 +190,9 @@ impl Ledger {
             }
             turns = call.alike(turns);
         }
-        turns.batches(BATCH).for_each(|turns| self.fold_batch(turns));
+        for turns in turns.batches(BATCH) {
+            self.fold_batch(turns);
+        }
         turns.words().len()
     }
 

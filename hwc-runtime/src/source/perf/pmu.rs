@@ -154,7 +154,7 @@ impl Pmu {
         let terms = |unit: usize, software: bool| {
             let terms = recipes[unit].as_ref().map_err(|&cause| Unavailable::NoRecipe(cause))?;
             let wanted = terms.terms().iter().filter(|term| (term.counters == 0) == software);
-            Ok(&*heap::collect(wanted.copied()).leak())
+            Ok(heap::collect(wanted.copied()).leak())
         };
 
         let mut lanes = self.split(SOFTWARE, terms(0, true).unwrap_or_default())?;
@@ -164,7 +164,7 @@ impl Pmu {
         // What stops all counting is the cause to report, rather than a missing recipe.
         _ = self.basics()?;
         if recipes.len() == 1 {
-            lanes.extend(self.split(0, terms(0, false)?)?);
+            lanes.extend_from_slice(&self.split(0, terms(0, false)?)?);
             return Ok(lanes);
         }
         let (mut spec, mut first_cause) = (Spec::default(), None);

@@ -191,7 +191,7 @@ impl ThreadPmu {
         self.make_room(&lineup, teams.iter().map(|&(unit, on)| self.codes(unit, on).len()).sum());
 
         let mut pmu = self.pmu.lock();
-        for (unit, lanes) in teams {
+        for &(unit, lanes) in &teams {
             match Group::open(&mut pmu.table, &self.codes(unit, lanes), Role::Leader) {
                 Ok(mut group) => {
                     if unit != SOFTWARE && pmu.user_space_reads().is_ok() {
@@ -283,7 +283,7 @@ impl Lineup {
     }
 
     fn close(self, pmu: &mut Pmu) {
-        self.teams.into_iter().for_each(|team| team.group.close(&mut pmu.table));
+        self.teams.into_inner().into_iter().for_each(|team| team.group.close(&mut pmu.table));
     }
 }
 

@@ -7,16 +7,17 @@
 //! `--cfg hwc_memcheck` puts `malloc` in its place, whose blocks Valgrind can tell apart.
 #![allow(unsafe_code)]
 
+mod list;
+
 use std::alloc::{Layout, System};
 use std::ptr::NonNull;
 
 use allocator_api2::alloc::{AllocError, Allocator};
 use dlmalloc::Dlmalloc;
 
+pub use self::list::{List, collect, list};
 use crate::lock::{Guard, Lock};
 
-/// A vector on the private heap; make one with [`list`].
-pub type List<T> = allocator_api2::vec::Vec<T, Heap>;
 /// A box on the private heap; make one with [`boxed`].
 pub type Boxed<T> = allocator_api2::boxed::Box<T, Heap>;
 /// A hash map on the private heap; make one with `default` or [`map`].
@@ -73,18 +74,6 @@ unsafe impl Allocator for Heap {
     }
 }
 
-/// An empty list.
-pub const fn list<T>() -> List<T> {
-    List::new_in(Heap)
-}
-
-/// A list of these items.
-pub fn collect<T>(items: impl IntoIterator<Item = T>) -> List<T> {
-    let mut all = list();
-    all.extend(items);
-    all
-}
-
 /// An empty map.
 pub const fn map<K, V>() -> Map<K, V> {
     Map::with_hasher_in(rustc_hash::FxBuildHasher, Heap)
@@ -97,7 +86,7 @@ pub fn boxed<T>(value: T) -> Boxed<T> {
 
 /// An array of default values, made with no copy on the stack.
 pub fn array<T: Default, const N: usize>() -> Boxed<[T; N]> {
-    let items = collect((0..N).map(|_| T::default())).into_boxed_slice();
+    let items = collect((0..N).map(|_| T::default())).into_inner().into_boxed_slice();
     // SAFETY: the slice has `N` items, so it is laid out as the array is.
     unsafe { Boxed::from_raw_in(Boxed::into_raw(items).cast(), Heap) }
 }
