@@ -1,7 +1,6 @@
 //! The turns of a loop, as a table: a turn is a row, and each place in a turn a column.
 
-/// Whole turns of `period` words each. Nothing here divides twice, which would cost a short column
-/// as much as its sums.
+/// Whole turns of `period` words each.
 #[derive(Clone, Copy)]
 pub struct Turns<'a> {
     words: &'a [u64],
@@ -27,8 +26,7 @@ impl<'a> Turns<'a> {
     /// `N` turns at a time, from turn `from` on.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn chunks<const N: usize>(self, from: usize) -> impl Iterator<Item = &'a [u64]> {
-        let mut rest = &self.words[from * self.period..];
-        std::iter::from_fn(move || rest.split_off(..N * self.period))
+        self.words[from * self.period..].chunks_exact(N * self.period)
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
@@ -115,31 +113,25 @@ impl<'a> Turns<'a> {
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn growth(self, places: Places, offset: i64, least: i64, values: &mut [f64]) -> i64 {
         let amount = |[from, to]: [u64; 2]| to.wrapping_sub(from).wrapping_add_signed(offset);
-        let (mut sum, mut bits) = (0_u64, 0);
-        self.fill(places, values, |words| {
-            (sum, bits) = (sum.wrapping_add(amount(words)), bits | amount(words));
-            small_to_float(amount(words))
-        });
-        if bits < SMALL {
-            return sum.cast_signed();
+        // SSE2 has no vector instruction to make floats of them. It can put them in the mantissa of
+        // 2^52 and take that away, which is right unless one is negative or as large.
+        if cfg!(target_arch = "x86_64") {
+            const LARGE: u64 = 1 << (f64::MANTISSA_DIGITS - 1);
+            let (mut sum, mut bits) = (0_u64, 0);
+            self.fill(places, values, |words| {
+                (sum, bits) = (sum.wrapping_add(amount(words)), bits | amount(words));
+                f64::from_bits(amount(words) | (LARGE as f64).to_bits()) - LARGE as f64
+            });
+            if bits < LARGE {
+                return sum.cast_signed();
+            }
         }
-        let amounts = self.groups::<1>(0, places).map(|[words]| amount(words).cast_signed());
-        values.iter_mut().zip(amounts).fold(0, |sum, (value, amount)| {
-            *value = amount.max(0) as f64;
-            sum.wrapping_add(amount.max(least))
-        })
-    }
-}
-
-/// Numbers below this fit a float's mantissa.
-const SMALL: u64 = 1 << (f64::MANTISSA_DIGITS - 1);
-
-/// SSE2 has no vector instruction for it, but can set the mantissa of [`SMALL`] and take that away.
-#[cfg_attr(not(debug_assertions), inline(always))]
-fn small_to_float(number: u64) -> f64 {
-    if cfg!(target_arch = "x86_64") {
-        f64::from_bits(number | (SMALL as f64).to_bits()) - SMALL as f64
-    } else {
-        number as f64
+        let mut sum = 0_i64;
+        self.fill(places, values, |words| {
+            let amount = amount(words).cast_signed();
+            sum = sum.wrapping_add(amount.max(least));
+            amount.max(0) as f64
+        });
+        sum
     }
 }
