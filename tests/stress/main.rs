@@ -11,7 +11,7 @@ use std::thread;
 
 use hwc::profile::Profile;
 use hwc::{count_events, hwc_scope};
-use support::{isolated, run_forked};
+use support::{isolated, on_bare_threads, run_forked};
 
 fn calls(profile: &Profile, name: &str) -> u64 {
     profile.category(name).map_or(0, |row| row.calls)
@@ -192,7 +192,7 @@ fn forks_while_other_threads_record_and_report() {
         };
         let fork = || {
             run_forked(|| {
-                on_threads(2, nested);
+                on_bare_threads::<2>(nested);
                 let profile = hwc::snapshot();
                 assert_eq!(["outer", "inner"].map(|name| calls(&profile, name)), [2, 2]);
             });

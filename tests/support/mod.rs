@@ -73,3 +73,25 @@ pub fn run_forked(body: impl FnOnce()) {
     // SAFETY: `status` is there to be written.
     assert_eq!((unsafe { libc::waitpid(child, &mut status, 0) }, status), (child, 0));
 }
+
+/// Runs `body` on `N` threads at once, for a forked child. A thread of `std` takes a lock as it
+/// starts, which the fork may have copied while another thread held it.
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code)]
+pub fn on_bare_threads<const N: usize>(mut body: fn()) {
+    extern "C" fn start(body: *mut libc::c_void) -> *mut libc::c_void {
+        // SAFETY: it points to `body`, which outlives the threads and is only read.
+        unsafe { (*body.cast::<fn()>())() };
+        std::ptr::null_mut()
+    }
+    let body = (&raw mut body).cast();
+    let threads = [0; N].map(|mut thread| {
+        // SAFETY: `thread` is there to be written, and `start` takes this argument.
+        assert_eq!(unsafe { libc::pthread_create(&mut thread, std::ptr::null(), start, body) }, 0);
+        thread
+    });
+    for thread in threads {
+        // SAFETY: each was created above, and is joined once.
+        assert_eq!(unsafe { libc::pthread_join(thread, std::ptr::null_mut()) }, 0);
+    }
+}
