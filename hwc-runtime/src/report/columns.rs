@@ -1,5 +1,7 @@
 //! The columns of the main table.
 
+use std::collections::BTreeSet;
+
 use super::grid::{Cell, Column, Group};
 use super::legend::{OPEN, OVERHEAD};
 use super::{View, units};
@@ -72,14 +74,11 @@ pub(super) fn of(profile: &Profile, rows: &[Option<&Row>], primary: &str, view: 
     let others = profile.metric_names().into_iter().filter(|name| !placed.contains(name));
     let others = others.filter(|name| !profile.is_background(name));
     groups.extend(others.map(|name| vec![further(name)]));
-    let mut names = Vec::new();
-    for name in rows.iter().flatten().flat_map(|row| row.derived.keys()) {
-        if name != IPC && !names.contains(&name) {
-            names.push(name);
-        }
-    }
-    let place = |name| profile.formulas.iter().position(|formula| formula.0 == name);
-    names.sort_by_key(|&name| (place(name.as_str()), name));
+    // Collecting would compile one more sort.
+    let mut names = BTreeSet::new();
+    names.extend(rows.iter().flatten().flat_map(|row| row.derived.keys()));
+    let mut names = Vec::from_iter(names.into_iter().filter(|&name| name != IPC));
+    names.sort_by_key(|&name| profile.formulas.iter().position(|formula| formula.0 == *name));
     groups.extend(names.into_iter().map(|name| vec![derived(name)]));
 
     let groups = groups.into_iter().map(|group| group.into_iter().flatten().collect()).collect();
