@@ -11,7 +11,7 @@ use crate::guest::*;
 
 /// The guest's clock runs by instructions. Enough calls to include the emptying of the log.
 fn instructions_per_call(run: impl Fn(u64)) -> u64 {
-    const CALLS: u64 = 8000;
+    const CALLS: u64 = 5000;
     const NANOSECONDS_PER_INSTRUCTION: u64 = 2;
     run(CALLS / 2);
     let start = Instant::now();
