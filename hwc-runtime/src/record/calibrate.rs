@@ -17,7 +17,7 @@ use super::site::{Site, with_sampling};
 use super::tag::{EXTRA, Key, NAMED, Tag};
 use super::thread;
 use crate::heap::{self, Map};
-use crate::source::{Lane, LaneSet, simulated};
+use crate::source::{CounterId, CounterSet, simulated};
 
 /// The least of these is taken: the first may prepare something, and any may be interrupted.
 const TRIALS: usize = 3;
@@ -26,7 +26,7 @@ const NAME: &str = "calibration";
 
 /// The least count in each lane that counted. Like all on the private heap, it may be changed or
 /// dropped only with the thread marked.
-type Counts = Map<Lane, i64>;
+type Counts = Map<CounterId, i64>;
 
 /// Learns what scopes of `set` cost, if anything would count that, and says whether it did.
 /// The thread must be paused.
@@ -127,7 +127,7 @@ fn least(skips: u64, trial: impl Fn()) -> Counts {
     least
 }
 
-fn learn(figure: Calibration, lanes: LaneSet, with: Counts, without: Option<&Counts>) {
+fn learn(figure: Calibration, lanes: CounterSet, with: Counts, without: Option<&Counts>) {
     thread::with_locks(|local| {
         let ledger = &mut local.log.drain().consumer;
         for (lane, count) in with.into_iter().filter(|&(lane, _)| lanes.contains(lane)) {

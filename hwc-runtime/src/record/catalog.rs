@@ -9,7 +9,7 @@ use crate::heap::{self, List, Map};
 use crate::lock::{Guard, Lock};
 use crate::profile::{MAX_DEPTH, OTHER};
 use crate::source::way::Way;
-use crate::source::{self, Lane, LaneSet, ReaderId};
+use crate::source::{self, CounterId, CounterSet, EventSetId};
 
 /// The most categories.
 pub const MAX_CATEGORIES: usize = 65_536;
@@ -72,8 +72,8 @@ impl SetId {
 
     /// Every thread's reader of a set has the set's number.
     #[inline(always)]
-    pub const fn reader(self) -> ReaderId {
-        ReaderId(self.0 & ((1 << Self::INDEX_BITS) - 1))
+    pub const fn reader(self) -> EventSetId {
+        EventSetId(self.0 & ((1 << Self::INDEX_BITS) - 1))
     }
 
     /// The indirect way has none.
@@ -122,7 +122,7 @@ pub struct Options {
     pub events: &'static [Event],
     pub set: SetId,
     /// The lane that has the whole of `PAPI_FP_OPS`.
-    pub flops_lane: Option<Lane>,
+    pub flops_lane: Option<CounterId>,
     /// Whether it declares flops, and bytes.
     pub declares: [bool; 2],
 }
@@ -159,7 +159,7 @@ pub struct Ancestor {
 pub struct RowId {
     pub path: PathId,
     pub point: PointId,
-    pub lanes: LaneSet,
+    pub lanes: CounterSet,
 }
 
 /// A node of the call tree.
@@ -213,7 +213,7 @@ pub struct Catalog {
     pub locations: List<&'static str>,
     pub points: Table<Point>,
     pub paths: Table<Path>,
-    sets: Table<LaneSet>,
+    sets: Table<CounterSet>,
     /// The ticks that a reading of each set takes, as a thread last found.
     pub read_costs: Map<SetId, f64>,
     events: Map<&'static [Event], ()>,
@@ -263,7 +263,7 @@ impl Catalog {
         self.locations.extend(["", ""]);
         self.paths.add(Path::default());
         self.paths.add(Path { parent: PathId::ROOT, category: CategoryId::OTHER });
-        self.sets.add(LaneSet::EMPTY);
+        self.sets.add(CounterSet::EMPTY);
         const ROOT: &Context = &Context { path: PathId::ROOT, ancestors: &[] };
         for role in [Role::Scope, Role::OwnWork, Role::Meter, Role::Region(ROOT), Role::Meter] {
             let options = Options { role, ..Options::default() };
@@ -325,7 +325,7 @@ impl Catalog {
             return PointId::ROOT_REGION;
         }
         let ancestors = heap::leak_slice(ancestors);
-        let lanes = ancestors.iter().fold(LaneSet::EMPTY, |all, scope| all | scope.row.lanes);
+        let lanes = ancestors.iter().fold(CounterSet::EMPTY, |all, scope| all | scope.row.lanes);
         let role = Role::Region(&heap::leak_slice(&[Context { path, ancestors }])[0]);
         let options = Options { role, set: self.set(lanes), ..Options::default() };
         let point = PointId(self.points.add(Point { category: CategoryId::NONE, options }));
@@ -355,11 +355,11 @@ impl Catalog {
         id.map_or(PathId::OTHER, PathId)
     }
 
-    pub fn set(&mut self, lanes: LaneSet) -> SetId {
+    pub fn set(&mut self, lanes: CounterSet) -> SetId {
         SetId(self.sets.add(lanes) | SetId::bit_of(source::way_to_read(lanes)))
     }
 
-    pub fn lanes(&self, set: SetId) -> LaneSet {
+    pub fn lanes(&self, set: SetId) -> CounterSet {
         self.sets.values[set.index()]
     }
 

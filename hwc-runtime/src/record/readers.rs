@@ -6,33 +6,33 @@ use super::recorder::{Local, Recorder};
 use super::thread::SLACK;
 use crate::heap::{self, List, Map};
 use crate::source::way::INDIRECT;
-use crate::source::{Edge, LaneSet};
+use crate::source::{CounterSet, Edge};
 
 pub struct Readers {
     by_set: List<Option<Reader>>,
     /// The sets that have readers, those with repeatable lanes first.
     pub sets: List<SetId>,
     /// The sets that regions have needed.
-    pub unions: Map<LaneSet, SetId>,
+    pub unions: Map<CounterSet, SetId>,
     /// All the repeatable lanes of those readers.
-    pub repeatable: LaneSet,
+    pub repeatable: CounterSet,
     /// The lanes in which the costs that need no reader are known.
-    pub calibrated: LaneSet,
+    pub calibrated: CounterSet,
 }
 
 /// How the thread reads one lane set.
 #[derive(Clone, Copy)]
 pub struct Reader {
     /// The lanes in which the cost of its scopes is known.
-    pub calibrated: LaneSet,
+    pub calibrated: CounterSet,
     /// Whether that was found while counters were multiplexed, when a reading costs more.
-    pub was_crowded: bool,
-    pub lanes: LaneSet,
+    pub was_multiplexed: bool,
+    pub lanes: CounterSet,
 }
 
 impl Readers {
     pub fn new() -> Self {
-        let (repeatable, calibrated) = (LaneSet::EMPTY, LaneSet::EMPTY);
+        let (repeatable, calibrated) = (CounterSet::EMPTY, CounterSet::EMPTY);
         Self {
             by_set: heap::list(),
             sets: heap::list(),
@@ -54,7 +54,7 @@ impl Readers {
 impl Local<'_> {
     /// The lanes that a scope of `set` would add a cost to, if in some that cost is not yet known.
     #[cold]
-    pub fn uncalibrated(&mut self, set: SetId) -> Option<LaneSet> {
+    pub fn uncalibrated(&mut self, set: SetId) -> Option<CounterSet> {
         let Recorder { counters, readers, .. } = &mut *self.own;
         let reader = readers.get(set)?;
         counters.clear(set.reader(), reader.calibrated.covers(readers.repeatable));
@@ -76,10 +76,10 @@ impl Local<'_> {
             let cost = clock::cost_of(1, || _ = handle.read(Edge::End, &mut reading, || 0));
             catalog::lock().read_costs.insert(set, cost);
         }
-        if reader.was_crowded && !counters.is_crowded() {
-            let calibrated = LaneSet::EMPTY;
+        if reader.was_multiplexed && !counters.is_multiplexed() {
+            let calibrated = CounterSet::EMPTY;
             counters.clear(id, false);
-            let afresh = Reader { calibrated, was_crowded: false, ..reader };
+            let afresh = Reader { calibrated, was_multiplexed: false, ..reader };
             self.own.readers.by_set[set.index()] = Some(afresh);
         }
         if let Some(cause) = counters.refusal(id) {
@@ -92,16 +92,16 @@ impl Local<'_> {
     fn add_reader(&mut self, set: SetId) -> Reader {
         let Recorder { counters, readers, .. } = &mut *self.own;
         let wanted = catalog::lock().lanes(set);
-        counters.add_reader(set.reader(), wanted);
-        let lanes = counters.lanes(set.reader());
+        counters.add(set.reader(), wanted);
+        let lanes = counters.counters(set.reader());
         self.log.drain().consumer.add_set(set, lanes);
         self.log.allow_filling();
         self.log.set_limits(SLACK, clock::is_quick());
 
-        let reader = Reader { calibrated: LaneSet::EMPTY, was_crowded: true, lanes };
+        let reader = Reader { calibrated: CounterSet::EMPTY, was_multiplexed: true, lanes };
         readers.by_set.resize(readers.by_set.len().max(set.index() + 1), None);
         readers.by_set[set.index()] = Some(reader);
-        let repeatable: LaneSet = lanes.iter().filter(|lane| lane.repeatable()).collect();
+        let repeatable: CounterSet = lanes.iter().filter(|lane| lane.is_calibrated()).collect();
         let place = if repeatable.is_empty() { readers.sets.len() } else { 0 };
         readers.sets.insert(place, set);
         if !readers.repeatable.covers(repeatable) {

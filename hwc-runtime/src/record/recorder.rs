@@ -11,7 +11,7 @@ use super::readers::Readers;
 use super::sampler::Sampler;
 use super::tag::{COUNTED, EXTRA, SKIPPED, Serial, Tag};
 use crate::source::way::{INDIRECT, Way};
-use crate::source::{Counters, Edge, Handle};
+use crate::source::{Edge, Handle, ThreadCounters};
 
 /// What only the thread itself uses. The hot fields are first, within reach of the shortest loads.
 #[repr(C)]
@@ -19,7 +19,7 @@ pub struct Recorder {
     /// The serial of the first entry.
     origin: Serial,
     pub sampler: Sampler,
-    pub counters: Counters,
+    pub counters: ThreadCounters,
     pub readers: Readers,
     pub names: Names,
     last_call: u64,
@@ -34,7 +34,7 @@ pub fn new_call_range() -> u64 {
 impl Recorder {
     pub fn new(position: u64) -> Self {
         Self {
-            counters: Counters::new(clock::is_quick()),
+            counters: ThreadCounters::new(clock::is_quick()),
             readers: Readers::new(),
             sampler: Sampler::new(),
             names: Names::default(),

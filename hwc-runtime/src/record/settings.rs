@@ -7,7 +7,7 @@ use super::{registry, thread};
 use crate::env;
 use crate::event::{Event, Preset};
 use crate::heap::{self, List};
-use crate::source::{self, LaneSet, simulated};
+use crate::source::{self, CounterSet, simulated};
 
 pub const CYCLES: Event = Event::Preset(Preset::PAPI_TOT_CYC);
 pub const INSTRUCTIONS: Event = Event::Preset(Preset::PAPI_TOT_INS);
@@ -61,7 +61,8 @@ pub fn options(role: Role, named: &[Event], declares: [bool; 2]) -> Options {
     if role != Role::Meter && simulated::active() {
         add_simulated(&mut events);
     }
-    let lanes: LaneSet = events.iter().filter_map(|&event| source::resolve(event).ok()).collect();
+    let lanes: CounterSet =
+        events.iter().filter_map(|&event| source::resolve(event).ok()).collect();
     let flops = events.contains(&FLOPS).then(|| source::resolve(FLOPS).ok()).flatten();
     let flops_lane = flops.filter(|lanes| lanes.len() == 1).and_then(|lanes| lanes.iter().next());
     let mut catalog = catalog::lock();

@@ -5,7 +5,7 @@ use super::ledger::Ledger;
 use super::ledger::stats::Stats;
 use crate::heap::{self, List, Map};
 use crate::profile::Spread;
-use crate::source::{LaneSet, Unavailable};
+use crate::source::{CounterSet, Unavailable};
 
 /// The sums of many threads. Times are in ticks.
 #[derive(Clone)]
@@ -14,7 +14,7 @@ pub struct Totals {
     /// How each category's time is spread over threads.
     pub spreads: Map<CategoryId, Spread>,
     /// Lanes that some thread could not count, and why.
-    pub refusals: List<(LaneSet, Unavailable)>,
+    pub refusals: List<(CounterSet, Unavailable)>,
     /// Whether some thread had more scopes open than it can measure.
     pub too_deep: bool,
 }

@@ -5,7 +5,7 @@ use super::guard::Guard;
 use super::site::prepare;
 use super::tag::{Key, Tag};
 use super::{settings, thread};
-use crate::source::LaneSet;
+use crate::source::CounterSet;
 
 /// The scopes that were open where [`current`] was called, for other threads to work for.
 #[derive(Clone, Copy, Debug)]
@@ -14,7 +14,7 @@ pub struct Parent(Option<Region>);
 #[derive(Clone, Copy, Debug)]
 struct Region {
     key: Key,
-    lanes: LaneSet,
+    lanes: CounterSet,
 }
 
 /// The scopes that are open on this thread, as the parent of work on others.
@@ -66,6 +66,6 @@ impl Parent {
 }
 
 #[cold]
-fn add_union(lanes: LaneSet) -> Option<SetId> {
+fn add_union(lanes: CounterSet) -> Option<SetId> {
     prepare(|local| *local.own.readers.unions.entry(lanes).or_insert(catalog::lock().set(lanes)))
 }

@@ -7,17 +7,18 @@
 //! | `2 + 2i` | the count of the `i`-th lane, weights applied |
 //! | `3 + 2i` | its lost time: how much of word 1 it was not counting |
 
-use super::lane::MAX_LANES;
+use super::counter_id::MAX_COUNTERS;
 
 /// The most words in a reading.
-pub const MAX_WORDS: usize = words(MAX_LANES);
+pub const MAX_WORDS: usize = words(MAX_COUNTERS);
 /// The word that differs between two readings if some lane did not count all the way between them.
-pub const WITNESS: usize = 0;
-pub(super) const ENABLED: usize = 1;
+pub const NOT_COUNTED: usize = 0;
+/// The word that holds how long the thread has run with its counters enabled.
+pub const ENABLED: usize = 1;
 
 /// Added to a lane's lost time when it has missed an unknown amount. At 13 days of CPU time, it is
 /// longer than a scope, which therefore has a share of 0.
-pub(super) const GAP: u64 = 1 << 50;
+pub const GAP: u64 = 1 << 50;
 
 /// The length of a reading of so many lanes.
 #[cfg_attr(not(debug_assertions), inline(always))]
@@ -31,8 +32,9 @@ pub const fn count_word(i: usize) -> usize {
     2 + 2 * i
 }
 
+/// The word that holds the time for which the `i`-th counter was not counting.
 #[cfg_attr(not(debug_assertions), inline(always))]
-pub(super) const fn lost_word(i: usize) -> usize {
+pub const fn not_counted_word(i: usize) -> usize {
     count_word(i) + 1
 }
 
@@ -50,14 +52,14 @@ fn lanes(reading: &[u64]) -> &[[u64; 2]] {
 /// Completes a reading that has each lane's lost time.
 #[inline]
 pub(super) fn sum_lost_times(reading: &mut [u64]) {
-    reading[WITNESS] = lanes(reading).iter().fold(0, |sum, &[_, lost]| sum.wrapping_add(lost));
+    reading[NOT_COUNTED] = lanes(reading).iter().fold(0, |sum, &[_, lost]| sum.wrapping_add(lost));
 }
 
 /// The part of the time between two readings for which the `i`-th lane counted; 0 if unknown.
 #[inline]
 pub fn share(start: &[u64], end: &[u64], i: usize) -> f64 {
     let growth = |word: usize| Some(end.get(word)?.wrapping_sub(*start.get(word)?));
-    match (growth(lost_word(i)), growth(ENABLED)) {
+    match (growth(not_counted_word(i)), growth(ENABLED)) {
         (Some(0), _) => 1.0,
         (Some(lost), Some(enabled)) if lost < enabled && enabled.cast_signed() > 0 => {
             (enabled - lost) as f64 / enabled as f64

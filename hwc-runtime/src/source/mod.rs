@@ -1,12 +1,11 @@
 //! Where counts come from: perf_event, libpapi, the operating system, the allocator, the simulator.
 //!
-//! A [`Lane`] is one running count that a thread can read. [`resolve`] turns an event into the
-//! lanes whose sum it is, and a thread reads them through its [`Counters`].
+//! A [`CounterId`] is one running count that a thread can read. [`resolve`] turns an event into the
+//! lanes whose sum it is, and a thread reads them through its [`ThreadCounters`].
 
 pub mod allocator;
 mod backend;
-mod counters;
-mod lane;
+mod counter_id;
 pub mod layout;
 mod meter;
 mod os;
@@ -16,24 +15,25 @@ mod perf;
 mod reader;
 mod registry;
 pub mod simulated;
+mod thread_counters;
 mod unavailable;
 pub mod way;
 
 pub use allocator::CountingAllocator;
-pub use counters::{Counters, Handle, ReaderId};
-pub use lane::{Lane, LaneSet};
+pub use counter_id::{CounterId, CounterSet};
 #[cfg(unix)]
 pub(crate) use os::read_clock;
 pub use os::{process_cpu_time, thread_cpu_time};
 pub use perf::{Edge, SlowReads};
 pub use registry::{Description, Frozen};
+pub use thread_counters::{EventSetId, Handle, ThreadCounters};
 pub use unavailable::Unavailable;
 
 use crate::event::Event;
 use registry::{Origin, SOURCES};
 
 /// The lanes whose sum is `event`, or why it cannot be counted. `WALL_TIME` needs none.
-pub fn resolve(event: Event) -> Result<LaneSet, Unavailable> {
+pub fn resolve(event: Event) -> Result<CounterSet, Unavailable> {
     let lanes = SOURCES.resolve(event)?;
     for lane in lanes.iter() {
         lane.set_repeatable(SOURCES.origin(lane).is_some_and(|origin| origin.is_repeatable()));
@@ -42,7 +42,7 @@ pub fn resolve(event: Event) -> Result<LaneSet, Unavailable> {
 }
 
 /// The quickest way in which a thread can hope to read these lanes.
-pub fn way_to_read(lanes: LaneSet) -> way::Way {
+pub fn way_to_read(lanes: CounterSet) -> way::Way {
     let terms = lanes.iter().map(|lane| match SOURCES.origin(lane)? {
         Origin::Perf(spec) if !spec.is_software() => Some(spec.descriptors()),
         _ => None,
@@ -67,7 +67,7 @@ pub fn freeze() -> Frozen {
 }
 
 /// In a forked child, once the [`freeze`] is dropped: lets go of the parent's counters without
-/// disturbing them. Every [`Counters`] from before the fork must be leaked.
+/// disturbing them. Every [`ThreadCounters`] from before the fork must be leaked.
 pub fn forked() {
     SOURCES.pmu.lock().forked();
 }

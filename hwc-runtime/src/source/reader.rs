@@ -1,11 +1,11 @@
 //! A set of lanes that are read together, and the sources that they come from.
 
-use super::layout::{self, ENABLED, GAP, count_word, lost_word};
+use super::layout::{self, ENABLED, GAP, count_word, not_counted_word};
 use super::meter::{self, Counts, Meter, Slots};
 use super::perf::{Binding, Direct, Edge, Reading};
 use super::registry::{Origin, Sources};
 use super::way::{DIRECT, INDIRECT, Way};
-use super::{LaneSet, Unavailable, papi};
+use super::{CounterSet, Unavailable, papi};
 use crate::heap::{self, List};
 
 pub(super) struct Reader {
@@ -15,20 +15,20 @@ pub(super) struct Reader {
     pub users: usize,
     /// A scope can begin with no change to the thread's counters.
     pub is_ready: bool,
-    /// See [`Counters::clear`](super::Counters::clear).
+    /// See [`ThreadCounters::clear`](super::ThreadCounters::clear).
     pub is_cleared: bool,
     /// The way of `direct`, once it is cleared, so that one comparison admits a scope.
     pub cleared_way: Way,
     /// Its counters take turns or did not start, which may change once it is released.
     pub is_strained: bool,
-    pub lanes: LaneSet,
+    pub lanes: CounterSet,
     /// The length of a reading.
     pub words: usize,
     /// Why it lacks lanes that were asked for.
     pub refusal: Option<Unavailable>,
     /// Why its last activation failed.
     pub failure: Option<Unavailable>,
-    pub perf_lanes: LaneSet,
+    pub perf_lanes: CounterSet,
     binding: Option<Binding>,
     /// The binding before the last regrouping, which must not be read.
     former: Option<Binding>,
@@ -65,9 +65,9 @@ impl Desk {
 }
 
 impl Reader {
-    pub fn new(sources: &Sources, lanes: LaneSet) -> Reader {
+    pub fn new(sources: &Sources, lanes: CounterSet) -> Reader {
         let mut fetches: List<Fetch> = heap::list();
-        let (mut perf_lanes, mut papi_slots, mut fetch_of) = (LaneSet::EMPTY, 0, heap::map());
+        let (mut perf_lanes, mut papi_slots, mut fetch_of) = (CounterSet::EMPTY, 0, heap::map());
         for (place, lane) in lanes.iter().enumerate() {
             let (source, slot) = match sources.origin(lane) {
                 Some(Origin::Meter { source, slot }) => (Some(source), slot),
@@ -145,7 +145,7 @@ impl Reader {
             let suffers = |slot| fetch.meter.is_none_or(|meter| meter.suffers_gaps(slot));
             for &(place, slot) in &fetch.places {
                 out[count_word(place)] = desk.counts[slot];
-                out[lost_word(place)] = match gaps {
+                out[not_counted_word(place)] = match gaps {
                     Some(gaps @ 1..) if suffers(slot) => gaps.wrapping_mul(GAP),
                     Some(_) => 0,
                     None => desk.failure(),
@@ -161,7 +161,7 @@ impl Reader {
             || self.binding.as_mut().is_some_and(|it| it.read(&mut desk.group, out).is_some());
         if !is_read {
             for place in self.perf_lanes.iter().map(|lane| self.lanes.rank(lane)) {
-                (out[count_word(place)], out[lost_word(place)]) = (0, desk.failure());
+                (out[count_word(place)], out[not_counted_word(place)]) = (0, desk.failure());
             }
         }
     }

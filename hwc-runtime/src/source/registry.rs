@@ -1,7 +1,7 @@
 //! Which source counts each event, decided once per process.
 
 use super::backend::Backend;
-use super::lane::{Lane, LaneSet, MAX_LANES};
+use super::counter_id::{CounterId, CounterSet, MAX_COUNTERS};
 use super::meter;
 use super::perf::{Linux, Pmu, Spec};
 use super::{Unavailable, papi};
@@ -39,7 +39,7 @@ impl Origin {
 
 struct Registry {
     lanes: List<Origin>,
-    events: Map<Event, Result<LaneSet, Unavailable>>,
+    events: Map<Event, Result<CounterSet, Unavailable>>,
 }
 
 /// The state that all threads share. No code takes one of its locks while holding the other, but
@@ -55,7 +55,7 @@ impl Sources {
         Sources { registry: Lock::new(registry), pmu: Lock::new(pmu) }
     }
 
-    pub fn resolve(&self, event: Event) -> Result<LaneSet, Unavailable> {
+    pub fn resolve(&self, event: Event) -> Result<CounterSet, Unavailable> {
         if let Some(known) = self.registry.lock().events.get(&event) {
             return *known;
         }
@@ -65,14 +65,14 @@ impl Sources {
         }
     }
 
-    fn find(&self, event: Event) -> Result<LaneSet, Unavailable> {
+    fn find(&self, event: Event) -> Result<CounterSet, Unavailable> {
         for (source, meter) in meter::ALL.iter().enumerate() {
             if let Some(slot) = meter.slot(event).transpose()? {
-                return self.lane(Origin::Meter { source, slot }).map(LaneSet::from);
+                return self.lane(Origin::Meter { source, slot }).map(CounterSet::from);
             }
         }
         if event == Event::WallTime {
-            return Ok(LaneSet::EMPTY);
+            return Ok(CounterSet::EMPTY);
         }
         match Backend::from_env()? {
             Backend::Perf => self.perf(event),
@@ -90,33 +90,33 @@ impl Sources {
         }
     }
 
-    fn papi(&self, event: Event) -> Result<LaneSet, Unavailable> {
+    fn papi(&self, event: Event) -> Result<CounterSet, Unavailable> {
         let is_repeatable = event == names::PAPI_TOT_INS.into();
-        self.lane(Origin::Papi { slot: papi::slot(event)?, is_repeatable }).map(LaneSet::from)
+        self.lane(Origin::Papi { slot: papi::slot(event)?, is_repeatable }).map(CounterSet::from)
     }
 
-    fn perf(&self, event: Event) -> Result<LaneSet, Unavailable> {
+    fn perf(&self, event: Event) -> Result<CounterSet, Unavailable> {
         let specs = self.pmu.lock().lanes(event)?;
         let lanes = specs.iter().map(|&spec| self.lane(Origin::Perf(spec)));
-        let lanes = lanes.collect::<Result<LaneSet, _>>()?;
+        let lanes = lanes.collect::<Result<CounterSet, _>>()?;
         // A set cannot hold the same part of a recipe twice.
-        if lanes.len() == specs.len() { Ok(lanes) } else { Err(Unavailable::Crowded) }
+        if lanes.len() == specs.len() { Ok(lanes) } else { Err(Unavailable::DoNotFit) }
     }
 
     /// Events that are counted in the same way share a lane.
-    fn lane(&self, origin: Origin) -> Result<Lane, Unavailable> {
+    fn lane(&self, origin: Origin) -> Result<CounterId, Unavailable> {
         let lanes = &mut self.registry.lock().lanes;
         let index = lanes.iter().position(|known| *known == origin).unwrap_or(lanes.len());
-        if index == MAX_LANES {
+        if index == MAX_COUNTERS {
             return Err(Unavailable::TooManyEvents);
         }
         if index == lanes.len() {
             lanes.push(origin);
         }
-        Ok(Lane::from_index(index))
+        Ok(CounterId::from_index(index))
     }
 
-    pub fn origin(&self, lane: Lane) -> Option<Origin> {
+    pub fn origin(&self, lane: CounterId) -> Option<Origin> {
         self.registry.lock().lanes.get(lane.index()).copied()
     }
 

@@ -1,6 +1,6 @@
 //! Why an event is not counted, and what to do about it.
 
-use super::lane::MAX_LANES;
+use super::counter_id::MAX_COUNTERS;
 use super::meter::Slots;
 use super::simulated::Refusal;
 use crate::event::{Event, NoRecipe};
@@ -46,7 +46,7 @@ pub enum Unavailable {
     NeverRuns,
     /// The events need more counters than are free.
     #[error("the events do not fit the hardware counters at once, with those of open scopes")]
-    Crowded,
+    DoNotFit,
     /// Counters have used their share of the descriptor limit.
     #[error("counters may use a quarter of the descriptor limit, and all of that is in use")]
     DescriptorBudget,
@@ -76,7 +76,7 @@ pub enum Unavailable {
     UnknownBackend(&'static str),
     /// The process has named too many events.
     #[error(
-        "a process can count at most {MAX_LANES} different events, {} through libpapi",
+        "a process can count at most {MAX_COUNTERS} different events, {} through libpapi",
         Slots::BITS
     )]
     TooManyEvents,
@@ -134,7 +134,7 @@ impl Unavailable {
             Self::NeverRuns => "stop other profilers, or free the watchdog's counter with \
                                 `sudo sysctl kernel.nmi_watchdog=0`"
                 .into(),
-            Self::Crowded => "count fewer events at once, or name them in a scope, which \
+            Self::DoNotFit => "count fewer events at once, or name them in a scope, which \
                               multiplexes them"
                 .into(),
             Self::DescriptorBudget | Self::NoDescriptors => {

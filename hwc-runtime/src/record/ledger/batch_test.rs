@@ -14,7 +14,7 @@ use crate::record::catalog::{self, Options, Role, SetId};
 use crate::record::log::Consumer;
 use crate::record::model_test::ALONE;
 use crate::record::tag::{COUNTED, EXTRA, Key, POLL, RESUMED, SKIPPED, Serial, Tag, Tail};
-use crate::source::{Lane, LaneSet};
+use crate::source::{CounterId, CounterSet};
 
 const LANES: usize = 3;
 
@@ -57,8 +57,8 @@ fn call() -> impl Strategy<Value = Call> {
     })
 }
 
-fn lane_set(bits: usize) -> LaneSet {
-    (0..LANES).filter(|lane| bits >> lane & 1 == 1).map(Lane::from_index).collect()
+fn lane_set(bits: usize) -> CounterSet {
+    (0..LANES).filter(|lane| bits >> lane & 1 == 1).map(CounterId::from_index).collect()
 }
 
 /// Writes the log that a thread would.
@@ -106,7 +106,7 @@ impl Script {
     fn run(&mut self, call: &Call) {
         let role = if matches!(call.kind, Kind::Interval(_)) { Role::Counter } else { Role::Scope };
         let declares = if let Kind::Declares(declares) = call.kind { declares } else { [false; 2] };
-        let flops_lane = Some(Lane::from_index(LANES - 1));
+        let flops_lane = Some(CounterId::from_index(LANES - 1));
         let key = {
             let mut catalog = catalog::lock();
             let set = catalog.set(lane_set(call.lanes));
@@ -149,14 +149,14 @@ fn calibrated_ledger() -> Ledger {
         if set != SetId::NONE {
             ledger.add_set(set, lane_set(bits));
         }
-        for lane in [0, 2].map(Lane::from_index) {
+        for lane in [0, 2].map(CounterId::from_index) {
             ledger.calibrate(Calibration::Scope(set), lane, 3 + bits as i64);
             ledger.calibrate(Calibration::Bias(set), lane, 5);
             ledger.calibrate(Calibration::PollBias(set), lane, 2);
         }
     }
     for (extra, cost) in [(Extra::Skipped, 1), (Extra::Declared, 2), (Extra::Poll, 4)] {
-        ledger.calibrate(Calibration::Extra(extra), Lane::from_index(0), cost);
+        ledger.calibrate(Calibration::Extra(extra), CounterId::from_index(0), cost);
     }
     ledger
 }

@@ -8,7 +8,7 @@ use crate::record::catalog::{
     self, CategoryId, MAX_PATHS, Path, PathId, Point, PointId, Role, RowId, SetId,
 };
 use crate::record::tag::{Key, Tag};
-use crate::source::LaneSet;
+use crate::source::CounterSet;
 
 /// Numbers the categories that one thread has met. Slot 0 is for what has no category.
 pub type Slot = u32;
@@ -41,7 +41,7 @@ pub struct Cell {
     pub stats: Stats,
     pub role: Role,
     pub category: CategoryId,
-    pub lanes: LaneSet,
+    pub lanes: CounterSet,
 }
 
 /// The flops that the rate of one call is taken from.
@@ -178,7 +178,7 @@ impl Cells {
         }
         drop(catalog);
 
-        let lanes = shapes.get(key.set().index()).map_or(LaneSet::EMPTY, |shape| shape.lanes);
+        let lanes = shapes.get(key.set().index()).map_or(CounterSet::EMPTY, |shape| shape.lanes);
         let flops_column = lanes.iter().position(|lane| Some(lane) == options.flops_lane);
         let (index, slot) = (self.list.len(), self.slot(category));
         self.edges.insert((parent, key), index as u32);

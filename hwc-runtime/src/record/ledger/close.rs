@@ -75,7 +75,7 @@ impl Ledger {
             return;
         }
         let is_own_work = matches!(cell.role, Role::OwnWork);
-        let is_whole = words.get(layout::WITNESS) == start.words.get(layout::WITNESS);
+        let is_whole = words.get(layout::NOT_COUNTED) == start.words.get(layout::NOT_COUNTED);
         for (index, (column, lane)) in shape.columns.iter().zip(&start.marks).enumerate() {
             let account = &self.flow.lanes[column.lane];
             let share = if is_whole { 1.0 } else { layout::share(&start.words, words, index) };

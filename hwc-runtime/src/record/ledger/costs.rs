@@ -5,12 +5,12 @@ use super::Ledger;
 use crate::heap::{self, List};
 use crate::record::catalog::SetId;
 use crate::record::tag::{EXTRA, NAMED, POLL, SKIPPED};
-use crate::source::{Lane, LaneSet};
+use crate::source::{CounterId, CounterSet};
 
 /// How one lane set is read on this thread.
 #[derive(Clone)]
 pub struct Shape {
-    pub lanes: LaneSet,
+    pub lanes: CounterSet,
     pub columns: List<Column>,
 }
 
@@ -33,12 +33,12 @@ impl Column {
 
 impl Default for Shape {
     fn default() -> Self {
-        Self::new(LaneSet::EMPTY)
+        Self::new(CounterSet::EMPTY)
     }
 }
 
 impl Shape {
-    pub fn new(lanes: LaneSet) -> Self {
+    pub fn new(lanes: CounterSet) -> Self {
         let columns = lanes.iter().map(|lane| Column { lane: lane.index(), bias: 0, poll_bias: 0 });
         Self { lanes, columns: heap::collect(columns) }
     }
@@ -99,7 +99,7 @@ impl Costs {
 
 impl Ledger {
     /// Corrects a figure by what a trial found that it had left over.
-    pub fn calibrate(&mut self, figure: Calibration, lane: Lane, left_over: i64) {
+    pub fn calibrate(&mut self, figure: Calibration, lane: CounterId, left_over: i64) {
         self.flow.add_lane(lane);
         let costs = self.costs.of(lane.index());
         match figure {

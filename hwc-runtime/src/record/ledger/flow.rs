@@ -6,7 +6,7 @@ use super::stats::{Used, Work, add_work};
 use crate::heap::{self, List, Map};
 use crate::record::catalog::{PathId, PointId};
 use crate::record::tag::{COUNTED, NAMED, POLL, SKIPPED, Serial, Tag};
-use crate::source::{Lane, layout};
+use crate::source::{CounterId, layout};
 
 // A frame's flags are those of its record and these. A frame with none needs only its time.
 
@@ -178,7 +178,7 @@ impl Flow {
         }
     }
 
-    pub fn add_lane(&mut self, lane: Lane) {
+    pub fn add_lane(&mut self, lane: CounterId) {
         if self.lanes.len() <= lane.index() {
             self.lanes.resize(lane.index() + 1, Account::default());
         }

@@ -30,7 +30,7 @@ use super::catalog::{Role, SetId};
 use super::log::Consumer;
 use super::tag::{COUNTED, EXTRA, LEAVE, Serial, Tag};
 use crate::heap::{self, Boxed, List, Map};
-use crate::source::{LaneSet, Unavailable};
+use crate::source::{CounterSet, Unavailable};
 
 /// The most scopes that one thread can have open. Deeper calls are counted but not measured.
 pub const MAX_OPEN: usize = 262_144;
@@ -49,7 +49,7 @@ pub struct Ledger {
     lanes: List<LaneUse>,
     scratch: Scratch,
     /// Lanes that this thread could not count, and why.
-    pub refusals: List<(LaneSet, Unavailable)>,
+    pub refusals: List<(CounterSet, Unavailable)>,
     /// Whether [`MAX_OPEN`] was reached.
     pub too_deep: bool,
 }
@@ -91,7 +91,7 @@ impl Ledger {
     }
 
     /// Says which lanes the thread's records of `set` have. It must precede the first of them.
-    pub fn add_set(&mut self, set: SetId, lanes: LaneSet) {
+    pub fn add_set(&mut self, set: SetId, lanes: CounterSet) {
         if self.shapes.len() <= set.index() {
             self.shapes.resize(set.index() + 1, Shape::default());
         }

@@ -10,7 +10,7 @@ use crate::heap::{self, List, Map};
 use crate::lock::Lock;
 use crate::record::catalog::{PathId, RowId};
 use crate::record::tag::{Key, RESUMED, Serial, Tail};
-use crate::source::LaneSet;
+use crate::source::CounterSet;
 
 /// The meter that calibration reads.
 pub const PROBE: u64 = 0;
@@ -20,14 +20,14 @@ pub const PROBE: u64 = 0;
 pub struct Sum {
     pub ticks: i64,
     pub work: Work,
-    pub lanes: LaneSet,
+    pub lanes: CounterSet,
     /// For each lane: its count, and the ticks in which it did not count.
     pub counts: List<(i64, f64)>,
 }
 
 impl Default for Sum {
     fn default() -> Self {
-        Self { ticks: 0, work: [0.0; 2], lanes: LaneSet::EMPTY, counts: heap::list() }
+        Self { ticks: 0, work: [0.0; 2], lanes: CounterSet::EMPTY, counts: heap::list() }
     }
 }
 
@@ -37,7 +37,7 @@ impl Sum {
         &mut self,
         ticks: i64,
         work: Work,
-        lanes: LaneSet,
+        lanes: CounterSet,
         counts: impl Iterator<Item = (i64, f64)>,
     ) {
         add_work(&mut self.work, work);
@@ -49,7 +49,7 @@ impl Sum {
 
     /// A meter counts all that its thread does, for whichever parent.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn add_interval(&mut self, lanes: LaneSet, used: &[LaneUse], time: Used, work: Work) {
+    fn add_interval(&mut self, lanes: CounterSet, used: &[LaneUse], time: Used, work: Work) {
         let counts = used.iter().map(|lane| {
             let (count, gap) = count_and_gap(lane, time.total);
             (count.wrapping_add(lane.lent), gap)
@@ -57,7 +57,12 @@ impl Sum {
         self.add(time.total, work, lanes, counts);
     }
 
-    fn add_counts(&mut self, ticks: i64, lanes: LaneSet, counts: impl Iterator<Item = (i64, f64)>) {
+    fn add_counts(
+        &mut self,
+        ticks: i64,
+        lanes: CounterSet,
+        counts: impl Iterator<Item = (i64, f64)>,
+    ) {
         if self.counts.is_empty() {
             self.lanes = lanes;
             self.counts.resize(lanes.len(), (0, (self.ticks - ticks) as f64));

@@ -9,7 +9,7 @@ use crate::heap::List;
 use crate::record::tag::{
     COUNTED, EXTRA, EXTRA_WORD, LEAVE, PLAIN_WORDS, RESUMED, SKIPPED, Serial, Tag, Tail,
 };
-use crate::source::layout::WITNESS;
+use crate::source::layout::NOT_COUNTED;
 
 /// The most calls in a stretch.
 const LONGEST: usize = 64;
@@ -75,7 +75,8 @@ impl Call {
             (first == enter.0) & (second == leave.later(at).0)
         });
         if enter.has(COUNTED) {
-            turns = turns.take_while(self.readings(WITNESS), |_, [before, after]| before == after);
+            turns =
+                turns.take_while(self.readings(NOT_COUNTED), |_, [before, after]| before == after);
         }
         let extras = |record: usize| [record + EXTRA_WORD, record + EXTRA_WORD + 1];
         // Floats from 0 up are in the order of their bits, and all others come after them.

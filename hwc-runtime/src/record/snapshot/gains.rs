@@ -6,7 +6,7 @@ use super::Tables;
 use crate::record::catalog::{Role, RowId};
 use crate::record::ledger::stats::{FLOPS, Stats, Work};
 use crate::record::totals::Totals;
-use crate::source::LaneSet;
+use crate::source::CounterSet;
 
 /// What workers did for one row.
 #[derive(Clone, Default)]
@@ -32,7 +32,7 @@ pub struct LaneGain {
 pub fn of(
     totals: &Totals,
     tables: &Tables,
-    may_scale: impl Fn(crate::source::Lane) -> bool,
+    may_scale: impl Fn(crate::source::CounterId) -> bool,
 ) -> HashMap<RowId, Gain> {
     let mut gains: HashMap<RowId, Gain> = HashMap::new();
     for (region, stats) in &totals.rows {
@@ -41,7 +41,7 @@ pub fn of(
         };
         let mut work = stats.more.as_ref().map_or([0.0; 2], |more| more.work);
         // What no scope within the region claimed is the self value of the nearest that counts it.
-        let mut claimed = LaneSet::EMPTY;
+        let mut claimed = CounterSet::EMPTY;
         for scope in context.ancestors.iter().rev() {
             if totals
                 .rows

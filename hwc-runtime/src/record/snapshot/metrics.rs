@@ -9,7 +9,7 @@ use crate::profile::{Amount, Histogram, Metric, Status, WALL_TIME};
 use crate::record::ledger::stats::{Estimate, LaneSums, Stats, Sums};
 use crate::record::ledger::tally::Tally;
 use crate::record::totals::Totals;
-use crate::source::{self, Description, Lane, LaneSet, Unavailable, simulated};
+use crate::source::{self, CounterId, CounterSet, Description, Unavailable, simulated};
 
 const NOT_SAMPLED: &str = "sampling skipped every call";
 const STILL_OPEN: &str = "a thread's counters cannot be read from another while its scope is open";
@@ -25,7 +25,7 @@ pub fn scale(ticks: f64, missed: f64) -> f64 {
 /// How an event was counted, or why it was not.
 pub struct Known {
     pub event: Event,
-    pub lanes: Result<LaneSet, Unavailable>,
+    pub lanes: Result<CounterSet, Unavailable>,
     description: Description,
 }
 
@@ -40,7 +40,7 @@ impl Known {
 pub struct Events<'a> {
     /// In the order in which they were met.
     pub known: Vec<Known>,
-    pub refusals: &'a [(LaneSet, Unavailable)],
+    pub refusals: &'a [(CounterSet, Unavailable)],
     pub nanoseconds_per_tick: f64,
     /// In a large profile only the notes give remedies, which in every row would be much of the file.
     with_remedies: bool,
@@ -52,7 +52,7 @@ pub struct Events<'a> {
 #[derive(Clone, Copy)]
 pub struct Sample<'a> {
     pub stats: &'a Stats,
-    pub lanes: LaneSet,
+    pub lanes: CounterSet,
     /// The same point's sums on other paths, to go by if sampling skipped every call on this one.
     pub elsewhere: Option<&'a Stats>,
     pub gain: Option<&'a Gain>,
@@ -152,7 +152,7 @@ impl<'a> Events<'a> {
         })
     }
 
-    pub fn may_scale(&self, lane: Lane) -> bool {
+    pub fn may_scale(&self, lane: CounterId) -> bool {
         let has_lane = |known: &&Known| known.lanes.is_ok_and(|lanes| lanes.contains(lane));
         self.known.iter().filter(has_lane).all(|known| known.unscalable().is_none())
     }
@@ -227,7 +227,7 @@ impl<'a> Events<'a> {
     fn add_lanes(
         &mut self,
         index: usize,
-        lanes: LaneSet,
+        lanes: CounterSet,
         sample: Sample<'_>,
     ) -> Result<Measure, &'static str> {
         let known = &self.known[index];

@@ -13,7 +13,7 @@ use crate::record::clock;
 use crate::record::ledger::stats::{FLOPS, More, Stats};
 use crate::record::settings::CYCLES;
 use crate::record::totals::Totals;
-use crate::source::{LaneSet, simulated};
+use crate::source::{CounterSet, simulated};
 
 /// A node, and what it passes on to its parent.
 #[derive(Default)]
@@ -73,7 +73,7 @@ pub fn profile(totals: &Totals, tables: &Tables, events: &mut Events<'_>) -> Pro
 }
 
 /// The sums over all paths of each point that has a path on which sampling skipped every call.
-fn stand_ins(totals: &Totals) -> HashMap<(PointId, LaneSet), Stats> {
+fn stand_ins(totals: &Totals) -> HashMap<(PointId, CounterSet), Stats> {
     let unmeasured =
         totals.rows.iter().filter(|(_, stats)| stats.measured == 0 && stats.skipped_lately > 0);
     let wanted: HashSet<_> = unmeasured.map(|(row, _)| (row.point, row.lanes)).collect();

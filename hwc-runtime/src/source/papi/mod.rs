@@ -61,7 +61,7 @@ impl Shared {
 }
 
 fn each_slot(slots: Slots) -> impl Iterator<Item = usize> {
-    super::lane::ones(slots.into())
+    super::counter_id::ones(slots.into())
 }
 
 fn trial(name: &CStr) -> Result<(), Error> {

@@ -5,7 +5,7 @@ use super::kernel::{Fd, Kernel, Reading};
 use super::page::{Edge, Page, Timebase};
 use super::registers;
 use crate::heap::{self, List};
-use crate::source::layout::{ENABLED, count_word, lost_word};
+use crate::source::layout::{ENABLED, count_word, not_counted_word};
 
 /// How one reader gets its perf lanes from one lineup.
 pub struct Binding {
@@ -135,7 +135,7 @@ impl Binding {
         *out.get_mut(ENABLED)? = all_enabled;
         for lane in &mut self.lanes {
             if let Some(roaming) = &mut lane.roaming {
-                let lost = out.get_mut(lost_word(lane.place))?;
+                let lost = out.get_mut(not_counted_word(lane.place))?;
                 *lost = roaming.steady(all_enabled, lost.wrapping_add(enabled));
             }
         }
@@ -152,7 +152,7 @@ impl Binding {
     ) -> Option<Option<u64>> {
         for lane in &self.lanes {
             *out.get_mut(count_word(lane.place))? = lane.count;
-            *out.get_mut(lost_word(lane.place))? = lane.lost;
+            *out.get_mut(not_counted_word(lane.place))? = lane.lost;
         }
         let mut known_enabled = None;
         for tap in &self.taps {
@@ -172,7 +172,7 @@ impl Binding {
             let own_enabled = enabled.filter(|_| !tap.roams).unwrap_or(0);
             let lost = own_enabled.wrapping_sub(running.wrapping_sub(tap.rest.1));
             for &place in &tap.places {
-                let sum = out.get_mut(lost_word(place))?;
+                let sum = out.get_mut(not_counted_word(place))?;
                 *sum = sum.wrapping_add(lost);
             }
         }

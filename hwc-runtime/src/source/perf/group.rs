@@ -35,7 +35,7 @@ impl Group {
         leader: Role,
     ) -> Result<Group, Unavailable> {
         if !(1..=MAX_MEMBERS).contains(&codes.len()) {
-            return Err(Unavailable::Crowded);
+            return Err(Unavailable::DoNotFit);
         }
         let mut group = Group { members: heap::list(), pages: heap::list(), timebase: None };
         for &code in codes {

@@ -128,7 +128,7 @@ fn cause(errno: i32, code: Code, role: Role, paranoid: impl Fn() -> Option<i32>)
         },
         libc::ENOSYS if paranoid().is_none() => Unavailable::NoPerfEvents,
         libc::EPERM | libc::ENOSYS => Unavailable::Filtered,
-        libc::EINVAL | libc::ENOSPC if matches!(role, Role::MemberOf(_)) => Unavailable::Crowded,
+        libc::EINVAL | libc::ENOSPC if matches!(role, Role::MemberOf(_)) => Unavailable::DoNotFit,
         libc::ENOENT | libc::ENODEV | libc::ENXIO | libc::EOPNOTSUPP | libc::EINVAL => {
             Unavailable::NotOffered
         }
@@ -152,7 +152,7 @@ fn each_errno_gets_its_cause() {
     assert_eq!(leader(libc::ENOSYS, Some(2)), Filtered);
     assert_eq!(leader(libc::ENOSYS, None), NoPerfEvents);
     assert_eq!(leader(libc::EINVAL, Some(2)), NotOffered);
-    assert_eq!(cause(libc::EINVAL, false, Role::MemberOf(3), Some(2)), Crowded);
+    assert_eq!(cause(libc::EINVAL, false, Role::MemberOf(3), Some(2)), DoNotFit);
     assert_eq!(leader(libc::EMFILE, Some(2)), NoDescriptors);
     assert_eq!(leader(libc::ENOMEM, Some(2)), Kernel(libc::ENOMEM));
 }

@@ -10,14 +10,14 @@ use crate::event::Term;
 use crate::heap::{self, List, Map};
 use crate::lock::Lock;
 use crate::source::layout::GAP;
-use crate::source::{Lane, LaneSet, Unavailable};
+use crate::source::{CounterId, CounterSet, Unavailable};
 
 /// How many lineups a thread keeps open while they are switched off.
 const BENCH_SEATS: usize = 7;
 
 /// The groups that count a set of lanes.
 struct Lineup {
-    lanes: LaneSet,
+    lanes: CounterSet,
     teams: List<Team>,
     /// Some unit has several groups, which take turns.
     crowded: bool,
@@ -26,7 +26,7 @@ struct Lineup {
 /// A group in a lineup.
 struct Team {
     unit: Unit,
-    lanes: LaneSet,
+    lanes: CounterSet,
     group: Group,
     /// Where it stood when it was last switched off.
     rest: Reading,
@@ -42,7 +42,7 @@ struct Account {
 /// One thread's perf counters.
 pub struct ThreadPmu {
     pmu: &'static Lock<Pmu>,
-    accounts: Map<Lane, Account>,
+    accounts: Map<CounterId, Account>,
     /// How long earlier lineups were switched on.
     enabled: u64,
     live: Option<Lineup>,
@@ -59,7 +59,7 @@ impl ThreadPmu {
     }
 
     /// Makes sure that the thread can have all of these lanes open, beside its others.
-    pub fn admit(&mut self, lanes: &[(Lane, Spec)]) -> Result<(), Unavailable> {
+    pub fn admit(&mut self, lanes: &[(CounterId, Spec)]) -> Result<(), Unavailable> {
         let new = heap::collect(lanes.iter().filter(|(lane, _)| !self.accounts.contains_key(lane)));
         let old = self.accounts.values().map(|account| &account.spec);
         let all = old.chain(new.iter().map(|(_, spec)| spec));
@@ -79,42 +79,42 @@ impl ThreadPmu {
     }
 
     /// The lanes that have been admitted.
-    pub fn admitted(&self) -> LaneSet {
+    pub fn admitted(&self) -> CounterSet {
         self.accounts.keys().copied().collect()
     }
 
     /// Whether the live counters take turns.
-    pub fn is_crowded(&self) -> bool {
+    pub fn is_multiplexed(&self) -> bool {
         self.live.as_ref().is_some_and(|live| live.crowded)
     }
 
     /// Whether the live lineup counts `needed` as well as any could.
-    pub fn serves(&self, needed: LaneSet) -> bool {
+    pub fn serves(&self, needed: CounterSet) -> bool {
         self.live.as_ref().is_some_and(|live| live.serves(needed))
     }
 
     /// Whether `lanes` can all count without taking turns.
-    pub fn fits(&self, lanes: LaneSet) -> bool {
+    pub fn fits(&self, lanes: CounterSet) -> bool {
         (0..UNITS).all(|unit| self.fits_on(unit, lanes))
     }
 
-    fn fits_on(&self, unit: Unit, lanes: LaneSet) -> bool {
+    fn fits_on(&self, unit: Unit, lanes: CounterSet) -> bool {
         let codes = self.codes(unit, lanes);
         codes.is_empty() || self.pmu.lock().try_group(unit, codes).is_ok()
     }
 
-    fn terms(&self, unit: Unit, lane: Lane) -> &'static [Term] {
+    fn terms(&self, unit: Unit, lane: CounterId) -> &'static [Term] {
         self.accounts.get(&lane).map_or(&[], |account| account.spec.0[unit])
     }
 
-    fn codes(&self, unit: Unit, lanes: LaneSet) -> List<Code> {
+    fn codes(&self, unit: Unit, lanes: CounterSet) -> List<Code> {
         group::codes(lanes.iter().flat_map(|lane| self.terms(unit, lane)))
     }
 
     /// Switches to a lineup that serves `needed`, or to none. Every [`Binding`] must have been
     /// dropped, since the pages that it reads may go.
-    pub fn regroup(&mut self, needed: LaneSet) -> Result<(), Unavailable> {
-        let before = self.live.as_ref().map_or(LaneSet::EMPTY, |live| live.lanes);
+    pub fn regroup(&mut self, needed: CounterSet) -> Result<(), Unavailable> {
+        let before = self.live.as_ref().map_or(CounterSet::EMPTY, |live| live.lanes);
         self.switch_off();
         let lineup = match self.bench.iter().rposition(|lineup| lineup.serves(needed)) {
             Some(seat) => self.bench.remove(seat),
@@ -129,7 +129,7 @@ impl ThreadPmu {
     }
 
     /// Notes that these lanes miss what happens from now until a lineup has them again.
-    pub fn note_gap(&mut self, lanes: LaneSet) {
+    pub fn note_gap(&mut self, lanes: CounterSet) {
         for (_, account) in self.accounts.iter_mut().filter(|(lane, _)| lanes.contains(**lane)) {
             account.lost = account.lost.wrapping_add(GAP);
         }
@@ -140,7 +140,7 @@ impl ThreadPmu {
         let Some(mut lineup) = self.live.take() else { return };
         let table = &mut self.pmu.lock().table;
         lineup.teams.iter().for_each(|team| table.switch(team.group.leader(), false));
-        let (mut timed, mut longest) = (LaneSet::EMPTY, 0);
+        let (mut timed, mut longest) = (CounterSet::EMPTY, 0);
         for team in &mut lineup.teams {
             let Some(now) = team.group.read(table) else {
                 self.note_gap(team.lanes);
@@ -163,16 +163,17 @@ impl ThreadPmu {
     }
 
     /// Deals `lanes` into as few groups as first fit gives.
-    fn deal(&self, lanes: LaneSet) -> List<(Unit, LaneSet)> {
-        let mut teams: List<(Unit, LaneSet)> = heap::list();
+    fn deal(&self, lanes: CounterSet) -> List<(Unit, CounterSet)> {
+        let mut teams: List<(Unit, CounterSet)> = heap::list();
         for unit in 0..UNITS {
-            let here: LaneSet = lanes.iter().filter(|&l| !self.terms(unit, l).is_empty()).collect();
+            let here: CounterSet =
+                lanes.iter().filter(|&l| !self.terms(unit, l).is_empty()).collect();
             if !here.is_empty() && self.fits_on(unit, here) {
                 teams.push((unit, here));
                 continue;
             }
-            for lane in here.iter().map(LaneSet::from) {
-                let has_room = |team: &&mut (Unit, LaneSet)| {
+            for lane in here.iter().map(CounterSet::from) {
+                let has_room = |team: &&mut (Unit, CounterSet)| {
                     team.0 == unit && self.fits_on(unit, team.1 | lane)
                 };
                 match teams.iter_mut().find(has_room) {
@@ -184,7 +185,7 @@ impl ThreadPmu {
         teams
     }
 
-    fn open(&mut self, lanes: LaneSet) -> Result<Lineup, Unavailable> {
+    fn open(&mut self, lanes: CounterSet) -> Result<Lineup, Unavailable> {
         let teams = self.deal(lanes);
         let crowded = teams.windows(2).any(|pair| pair[0].0 == pair[1].0 && pair[0].0 != SOFTWARE);
         let mut lineup = Lineup { lanes, teams: heap::list(), crowded };
@@ -224,7 +225,7 @@ impl ThreadPmu {
     }
 
     /// How to read `lanes` into readings of `all`, until the next regrouping.
-    pub fn bind(&self, lanes: LaneSet, all: LaneSet) -> Option<Binding> {
+    pub fn bind(&self, lanes: CounterSet, all: CounterSet) -> Option<Binding> {
         let live = self.live.as_ref().filter(|live| live.lanes.covers(lanes))?;
         let (kernel, hybrid) = {
             let mut pmu = self.pmu.lock();
@@ -278,7 +279,7 @@ impl Drop for ThreadPmu {
 }
 
 impl Lineup {
-    fn serves(&self, needed: LaneSet) -> bool {
+    fn serves(&self, needed: CounterSet) -> bool {
         if self.crowded { self.lanes == needed } else { self.lanes.covers(needed) }
     }
 

@@ -176,7 +176,7 @@ impl Kernel for Fake {
         let leader = if let Role::MemberOf(leader) = role {
             assert!(!machine.group(leader).on, "a member joined a running group");
             if machine.size(leader) == machine.counters {
-                return Err(Unavailable::Crowded);
+                return Err(Unavailable::DoNotFit);
             }
             leader
         } else {

@@ -75,6 +75,6 @@ fn a_group_for_the_other_kind_leaves_room_for_the_watchdog() {
         let (fitting, _) = rig.reader("r1 r2 r3 r4 r5 r6");
         let (crowded, _) = rig.reader("r1 r2 r3 r4 r5 r6 r7");
         assert_eq!(rig.counters.fits(fitting), Ok(()));
-        assert_eq!(rig.counters.fits(crowded), Err(Unavailable::Crowded));
+        assert_eq!(rig.counters.fits(crowded), Err(Unavailable::DoNotFit));
     });
 }

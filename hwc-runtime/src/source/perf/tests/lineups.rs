@@ -66,7 +66,7 @@ fn a_group_that_opens_but_would_never_run_is_split() {
     };
     both_ways(plain_cpu(""), watched, |rig| {
         let (id, _) = rig.reader("r1 r2 r3 r4");
-        assert_eq!(rig.counters.fits(id), Err(Unavailable::Crowded));
+        assert_eq!(rig.counters.fits(id), Err(Unavailable::DoNotFit));
         let halves = [2, 3, 4, 5].map(|rate| Value { count: rate * 100 * MS, share: 0.5 });
         assert_eq!(rig.scope("r1 r2 r3 r4", 100 * MS), halves);
     });
@@ -75,7 +75,7 @@ fn a_group_that_opens_but_would_never_run_is_split() {
 #[test]
 fn a_recipe_too_large_for_one_group_is_multiplexed() {
     four_counters("FLOPS=r1+2*r2+4*r3+8*r4+16*r5", |rig| {
-        assert_eq!(rig.resolve("FLOPS").map(LaneSet::len), Ok(2));
+        assert_eq!(rig.resolve("FLOPS").map(CounterSet::len), Ok(2));
         assert_eq!(rig.scope("FLOPS", 10 * MS), [Value { count: 1600 * MS, share: 0.5 }]);
     });
 }
@@ -115,7 +115,7 @@ fn trials_and_new_readers_leave_a_full_pmu_exact() {
         let outer = rig.begin("r1 r2 r3 r4");
         rig.run(MS);
         let (id, _) = rig.reader("r5 r6");
-        assert_eq!(rig.counters.fits(id), Err(Unavailable::Crowded));
+        assert_eq!(rig.counters.fits(id), Err(Unavailable::DoNotFit));
         assert_eq!(
             rig.calls(|rig| assert_eq!(rig.scope("r2 r4", MS), exact([3 * MS, 5 * MS]))).1,
             0

@@ -14,20 +14,20 @@ use super::Pmu;
 use crate::event::{Cpu, CpuId, CustomRecipes, Event};
 use crate::source::registry::Sources;
 use crate::source::way::{DIRECT, INDIRECT, Way};
-use crate::source::{Counters, Edge, LaneSet, ReaderId, Unavailable, layout};
+use crate::source::{CounterSet, Edge, EventSetId, ThreadCounters, Unavailable, layout};
 
 /// One thread on a fake machine.
 struct Rig {
     kernel: &'static Fake,
     sources: &'static Sources,
-    counters: Counters,
+    counters: ThreadCounters,
     /// By reader.
-    sets: Vec<LaneSet>,
+    sets: Vec<CounterSet>,
 }
 
 struct Scope {
-    id: ReaderId,
-    events: Vec<LaneSet>,
+    id: EventSetId,
+    events: Vec<CounterSet>,
     start: Vec<u64>,
 }
 
@@ -64,34 +64,34 @@ impl Rig {
     fn new(cpu: Cpu, machine: Machine) -> Rig {
         let kernel = Fake::new(machine);
         let sources = Box::leak(Box::new(Sources::new(Pmu::new(kernel, Some(cpu)))));
-        Rig { kernel, sources, counters: Counters::of(sources, true), sets: Vec::new() }
+        Rig { kernel, sources, counters: ThreadCounters::of(sources, true), sets: Vec::new() }
     }
 
     /// Starts again as a new thread, and gives the old one's counters.
-    fn new_thread(&mut self) -> Counters {
+    fn new_thread(&mut self) -> ThreadCounters {
         self.sets.clear();
-        std::mem::replace(&mut self.counters, Counters::of(self.sources, true))
+        std::mem::replace(&mut self.counters, ThreadCounters::of(self.sources, true))
     }
 
-    fn resolve(&self, name: &'static str) -> Result<LaneSet, Unavailable> {
+    fn resolve(&self, name: &'static str) -> Result<CounterSet, Unavailable> {
         self.sources.resolve(Event::parse(name))
     }
 
-    fn reader(&mut self, names: &'static str) -> (ReaderId, Vec<LaneSet>) {
+    fn reader(&mut self, names: &'static str) -> (EventSetId, Vec<CounterSet>) {
         let events: Vec<_> = names.split(' ').map(|name| self.resolve(name).expect(name)).collect();
         let lanes = events.iter().copied().collect();
         let known = self.sets.iter().position(|&set| set == lanes);
-        let id = ReaderId(known.unwrap_or(self.sets.len()) as u32);
+        let id = EventSetId(known.unwrap_or(self.sets.len()) as u32);
         if known.is_none() {
             self.sets.push(lanes);
-            self.counters.add_reader(id, lanes);
+            self.counters.add(id, lanes);
         }
         (id, events)
     }
 
     /// Reads as a scope does: in the quickest way that it can.
-    fn read(&mut self, id: ReaderId, edge: Edge) -> Vec<u64> {
-        let mut words = vec![0xdead_beef; layout::words(self.counters.lanes(id).len())];
+    fn read(&mut self, id: EventSetId, edge: Edge) -> Vec<u64> {
+        let mut words = vec![0xdead_beef; layout::words(self.counters.counters(id).len())];
         let ways = [
             Self::read_as::<1>,
             Self::read_as::<2>,
@@ -105,7 +105,7 @@ impl Rig {
 
     fn read_as<const WAY: Way>(
         &mut self,
-        id: ReaderId,
+        id: EventSetId,
         edge: Edge,
         out: &mut [u64],
     ) -> Option<u64> {
@@ -125,7 +125,7 @@ impl Rig {
     }
 
     fn end(&mut self, Scope { id, events, start }: Scope) -> Vec<Value> {
-        let (all, end) = (self.counters.lanes(id), self.read(id, Edge::End));
+        let (all, end) = (self.counters.counters(id), self.read(id, Edge::End));
         if self.counters.handle::<INDIRECT>(id).unwrap().release() {
             self.counters.review();
         }
@@ -138,10 +138,10 @@ impl Rig {
             }
         };
         let is_whole = (0..all.len()).all(|place| lane(place).share == 1.0);
-        assert_eq!(start[layout::WITNESS] == end[layout::WITNESS], is_whole);
+        assert_eq!(start[layout::NOT_COUNTED] == end[layout::NOT_COUNTED], is_whole);
         let sum =
             |a: Value, b: Value| Value { count: a.count + b.count, share: a.share.min(b.share) };
-        let event = |lanes: LaneSet| lanes.iter().map(|l| lane(all.rank(l))).reduce(sum);
+        let event = |lanes: CounterSet| lanes.iter().map(|l| lane(all.rank(l))).reduce(sum);
         events.into_iter().filter_map(event).collect()
     }
 

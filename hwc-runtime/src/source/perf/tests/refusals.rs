@@ -72,7 +72,7 @@ fn a_reader_that_cannot_open_says_why_and_spares_the_open_scopes() {
     let (id, _) = rig.reader("r2 r3");
     rig.run(10);
     assert_eq!(rig.counters.refusal(id), Some(Unavailable::NoDescriptors));
-    assert_eq!(rig.counters.lanes(id), LaneSet::EMPTY);
+    assert_eq!(rig.counters.counters(id), CounterSet::EMPTY);
     let [value] = rig.end(outer)[..] else { panic!() };
     assert!(value.share == 0.0 || [value] == exact([40]), "{value:?}");
 }
@@ -95,10 +95,10 @@ fn threads_share_a_quarter_of_the_limit_and_give_their_part_back() {
     let rig = rig(|machine| machine.counters = 1024);
     let lanes = ["cycles", "instructions"].map(|name| rig.resolve(name).unwrap());
     let thread = || {
-        let mut counters = Counters::of(rig.sources, true);
-        let id = ReaderId(0);
-        counters.add_reader(id, lanes.into_iter().collect());
-        (counters.lanes(id).len(), counters.refusal(id), counters)
+        let mut counters = ThreadCounters::of(rig.sources, true);
+        let id = EventSetId(0);
+        counters.add(id, lanes.into_iter().collect());
+        (counters.counters(id).len(), counters.refusal(id), counters)
     };
     let mut threads: Vec<_> = (0..130).map(|_| thread()).collect();
     assert_eq!(threads.iter().filter(|thread| (thread.0, thread.1) == (2, None)).count(), 120);

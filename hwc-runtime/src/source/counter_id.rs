@@ -4,27 +4,27 @@ use std::ops::{BitAnd, BitOr, BitOrAssign, Sub};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 /// How many lanes a process can have.
-pub(super) const MAX_LANES: usize = u128::BITS as usize;
+pub(super) const MAX_COUNTERS: usize = u128::BITS as usize;
 
-static REPEATABLE: [AtomicBool; MAX_LANES] = [const { AtomicBool::new(false) }; MAX_LANES];
+static REPEATABLE: [AtomicBool; MAX_COUNTERS] = [const { AtomicBool::new(false) }; MAX_COUNTERS];
 
 /// One running count that a thread can read. It means the same on every thread.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Lane(u8);
+pub struct CounterId(u8);
 
-impl Lane {
+impl CounterId {
     /// The lane of this number, which is below 128.
-    pub const fn from_index(index: usize) -> Lane {
-        Lane((index % MAX_LANES) as u8)
+    pub const fn from_index(index: usize) -> CounterId {
+        CounterId((index % MAX_COUNTERS) as u8)
     }
 
     /// Its number, below 128.
     pub const fn index(self) -> usize {
-        self.0 as usize % MAX_LANES
+        self.0 as usize % MAX_COUNTERS
     }
 
     /// Whether the same code always adds the same amount, so that hwc's share can be calibrated.
-    pub fn repeatable(self) -> bool {
+    pub fn is_calibrated(self) -> bool {
         REPEATABLE[self.index()].load(Ordering::Relaxed)
     }
 
@@ -44,29 +44,29 @@ pub(super) fn ones(mut bits: u128) -> impl Iterator<Item = usize> + Clone {
 
 /// A set of lanes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct LaneSet(u128);
+pub struct CounterSet(u128);
 
-impl LaneSet {
+impl CounterSet {
     /// No lanes.
-    pub const EMPTY: LaneSet = LaneSet(0);
+    pub const EMPTY: CounterSet = CounterSet(0);
 
     /// The lanes, in ascending order.
-    pub fn iter(self) -> impl Iterator<Item = Lane> + Clone {
-        ones(self.0).map(Lane::from_index)
+    pub fn iter(self) -> impl Iterator<Item = CounterId> + Clone {
+        ones(self.0).map(CounterId::from_index)
     }
 
     /// Whether `lane` is in the set.
-    pub const fn contains(self, lane: Lane) -> bool {
+    pub const fn contains(self, lane: CounterId) -> bool {
         self.0 >> lane.index() & 1 == 1
     }
 
     /// Whether all of `other` is in the set.
-    pub const fn covers(self, other: LaneSet) -> bool {
+    pub const fn covers(self, other: CounterSet) -> bool {
         other.0 & !self.0 == 0
     }
 
     /// How many of the set's lanes come before `lane`: its word in a reading.
-    pub const fn rank(self, lane: Lane) -> usize {
+    pub const fn rank(self, lane: CounterId) -> usize {
         (self.0 & ((1 << lane.index()) - 1)).count_ones() as usize
     }
 
@@ -81,51 +81,51 @@ impl LaneSet {
     }
 }
 
-impl From<Lane> for LaneSet {
-    fn from(lane: Lane) -> LaneSet {
-        LaneSet(1 << lane.index())
+impl From<CounterId> for CounterSet {
+    fn from(lane: CounterId) -> CounterSet {
+        CounterSet(1 << lane.index())
     }
 }
 
-impl FromIterator<Lane> for LaneSet {
-    fn from_iter<I: IntoIterator<Item = Lane>>(lanes: I) -> LaneSet {
-        lanes.into_iter().map(LaneSet::from).collect()
+impl FromIterator<CounterId> for CounterSet {
+    fn from_iter<I: IntoIterator<Item = CounterId>>(lanes: I) -> CounterSet {
+        lanes.into_iter().map(CounterSet::from).collect()
     }
 }
 
 /// The union.
-impl FromIterator<LaneSet> for LaneSet {
-    fn from_iter<I: IntoIterator<Item = LaneSet>>(sets: I) -> LaneSet {
-        sets.into_iter().fold(LaneSet::EMPTY, BitOr::bitor)
+impl FromIterator<CounterSet> for CounterSet {
+    fn from_iter<I: IntoIterator<Item = CounterSet>>(sets: I) -> CounterSet {
+        sets.into_iter().fold(CounterSet::EMPTY, BitOr::bitor)
     }
 }
 
-impl BitOr for LaneSet {
-    type Output = LaneSet;
+impl BitOr for CounterSet {
+    type Output = CounterSet;
 
-    fn bitor(self, other: LaneSet) -> LaneSet {
-        LaneSet(self.0 | other.0)
+    fn bitor(self, other: CounterSet) -> CounterSet {
+        CounterSet(self.0 | other.0)
     }
 }
 
-impl BitOrAssign for LaneSet {
-    fn bitor_assign(&mut self, other: LaneSet) {
+impl BitOrAssign for CounterSet {
+    fn bitor_assign(&mut self, other: CounterSet) {
         self.0 |= other.0;
     }
 }
 
-impl BitAnd for LaneSet {
-    type Output = LaneSet;
+impl BitAnd for CounterSet {
+    type Output = CounterSet;
 
-    fn bitand(self, other: LaneSet) -> LaneSet {
-        LaneSet(self.0 & other.0)
+    fn bitand(self, other: CounterSet) -> CounterSet {
+        CounterSet(self.0 & other.0)
     }
 }
 
-impl Sub for LaneSet {
-    type Output = LaneSet;
+impl Sub for CounterSet {
+    type Output = CounterSet;
 
-    fn sub(self, other: LaneSet) -> LaneSet {
-        LaneSet(self.0 & !other.0)
+    fn sub(self, other: CounterSet) -> CounterSet {
+        CounterSet(self.0 & !other.0)
     }
 }
