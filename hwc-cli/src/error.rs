@@ -17,6 +17,8 @@ pub const EXIT_TROUBLE: u8 = 2;
 pub enum Error {
     #[error(transparent)]
     Simulate(#[from] crate::simulate::Failure),
+    #[error(transparent)]
+    Rename(#[from] crate::diff::RenameError),
     #[error("cannot write {}: {cause}", path.display())]
     Write { path: PathBuf, cause: io::Error },
     #[error("{}", harmless(&format!("{}: {fault}", path.display())))]

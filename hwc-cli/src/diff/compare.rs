@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use hwc_runtime::profile::{Profile, Row, Value};
+use hwc_runtime::report::units;
 
 use super::measure::{Likeness, Measure, Obstacle};
 
@@ -22,6 +23,8 @@ pub struct Line<'a> {
 
 pub enum Change {
     Compared([f64; 2]),
+    /// The numbers can be shown, but no limit is applied to them.
+    Inexact([f64; 2], Obstacle),
     Incomparable(Obstacle),
     Added,
     Removed,
@@ -51,9 +54,13 @@ impl<'a> Pairs<'a> {
             .filter(|(_, rows)| rows.iter().flatten().any(|row| measure.concerns(row)));
         let line = |(&name, rows): (&&'a str, &[Option<&Row>; 2])| {
             let change = match *rows {
-                [Some(before), Some(after)] => likeness
-                    .numbers([before, after])
-                    .map_or_else(Change::Incomparable, Change::Compared),
+                [Some(before), Some(after)] => match likeness.numbers([before, after]) {
+                    Ok(numbers) => match likeness.inexactness([before, after]) {
+                        Some(why) => Change::Inexact(numbers, why),
+                        None => Change::Compared(numbers),
+                    },
+                    Err(why) => Change::Incomparable(why),
+                },
                 [None, _] => Change::Added,
                 [_, None] => Change::Removed,
             };
@@ -77,20 +84,31 @@ impl Line<'_> {
     }
 
     pub fn is_unchanged(&self) -> bool {
-        matches!(self.change, Change::Compared([before, after]) if before == after)
+        matches!(self.change, Change::Compared([before, after]) | Change::Inexact([before, after], _) if before == after)
     }
 }
 
-/// A change in percent, with as many digits as it needs not to read as none.
+/// A change in percent, or as a factor if it is very large. Only no change at all reads `0%`.
 pub fn percent([before, after]: [f64; 2]) -> String {
     let change = 100.0 * (after - before) / before.abs();
     match change.abs() {
         _ if before == after => "0%".into(),
         _ if before == 0.0 => "from 0".into(),
-        1e5.. => format!("{change:+.1e}%"),
+        1e4.. => format!("×{}", units::number(after / before)),
         99.95.. => format!("{change:+.0}%"),
         9.995.. => format!("{change:+.1}%"),
         0.01.. => format!("{change:+.2}%"),
-        _ => format!("{change:+.0e}%"),
+        0.001.. => format!("{change:+.3}%"),
+        _ if change > 0.0 => "+<0.001%".into(),
+        _ => "-<0.001%".into(),
     }
+}
+
+#[test]
+fn a_change_has_no_exponent() {
+    let after = [1e6, 1e6 + 1.0, 1e6 - 1.0, 1_000_070.0, 1_012_345.0, 5e5, 6e6, 1.2e9];
+    assert_eq!(
+        after.map(|after| percent([1e6, after])),
+        ["0%", "+<0.001%", "-<0.001%", "+0.007%", "+1.23%", "-50.0%", "+500%", "×1,200"]
+    );
 }

@@ -12,25 +12,44 @@ use crate::input::Merged;
 
 /// What one limit comes to.
 pub struct Gate<'a> {
-    /// As the profiles spell it, if they have it.
+    /// The measure's name, as the profiles spell it if they have it.
     pub name: String,
     pub percent: f64,
     pub worse: Worse,
+    /// How many categories were judged.
     pub compared: usize,
     /// The categories past the limit, with their numbers.
     pub over: Vec<(&'a str, [f64; 2])>,
-    /// The categories that cannot be compared, and why the first cannot.
-    pub incomparable: Vec<&'a str>,
-    pub obstacle: Option<Obstacle>,
-    /// Added and removed categories whose work is in no category that was compared.
+    /// Categories whose two values do not mean the same.
+    pub incomparable: Unjudged<'a>,
+    /// Categories with an inexact value, whose work is in no category that was judged.
+    pub inexact: Unjudged<'a>,
+    /// Added and removed categories whose work is in no category that was judged.
     pub unmatched: Vec<&'a str>,
+    /// Inexact, added and removed categories whose work is all in ones that were judged.
+    pub covered: Vec<&'a str>,
+}
+
+/// Categories that could not be judged, and why the first could not.
+#[derive(Default)]
+pub struct Unjudged<'a> {
+    pub names: Vec<&'a str>,
+    pub cause: Option<Obstacle>,
+}
+
+impl<'a> Unjudged<'a> {
+    fn add(&mut self, name: &'a str, cause: &Obstacle) {
+        self.names.push(name);
+        self.cause.get_or_insert_with(|| cause.clone());
+    }
 }
 
 /// In order of precedence, where limits or categories differ.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Verdict {
     Within,
-    Unmatched,
+    /// What was judged is within the limit, but some work was not judged.
+    Incomplete,
     Over,
     Incomparable,
 }
@@ -40,7 +59,7 @@ impl Verdict {
         match self {
             Self::Within => 0,
             Self::Over => 1,
-            Self::Unmatched | Self::Incomparable => EXIT_TROUBLE,
+            Self::Incomplete | Self::Incomparable => EXIT_TROUBLE,
         }
     }
 }
@@ -61,12 +80,14 @@ impl<'a> Gate<'a> {
                 .unwrap_or(Worse::Up),
             compared: 0,
             over: Vec::new(),
-            incomparable: Vec::new(),
-            obstacle: None,
+            incomparable: Unjudged::default(),
+            inexact: Unjudged::default(),
             unmatched: Vec::new(),
+            covered: Vec::new(),
         };
         let Some(measure) = measure else { return gate };
         let lines = pairs.lines(measure);
+        let covered = covered(measure, &lines, pairs.profiles);
         for line in &lines {
             match &line.change {
                 &Change::Compared(numbers @ [before, after]) => {
@@ -75,56 +96,58 @@ impl<'a> Gate<'a> {
                         gate.over.push((line.name, numbers));
                     }
                 }
-                Change::Incomparable(obstacle) => {
-                    gate.incomparable.push(line.name);
-                    gate.obstacle.get_or_insert_with(|| obstacle.clone());
-                }
-                Change::Added | Change::Removed => {}
+                Change::Incomparable(obstacle) => gate.incomparable.add(line.name, obstacle),
+                _ if covered.contains(line.name) => gate.covered.push(line.name),
+                Change::Inexact(_, obstacle) => gate.inexact.add(line.name, obstacle),
+                Change::Added | Change::Removed if allow_unmatched => {}
+                Change::Added | Change::Removed => gate.unmatched.push(line.name),
             }
         }
-        if !allow_unmatched {
-            gate.unmatched = unmatched(measure, &lines, pairs.profiles);
+        if gate.compared == 0 {
+            // That nothing could be judged says it all.
+            gate.unmatched.clear();
         }
         gate
     }
 
     pub fn verdict(&self) -> Verdict {
-        if self.compared == 0 || !self.incomparable.is_empty() {
+        if !self.incomparable.names.is_empty() {
             Verdict::Incomparable
         } else if !self.over.is_empty() {
             Verdict::Over
+        } else if !self.inexact.names.is_empty() {
+            Verdict::Incomplete
+        } else if self.compared == 0 {
+            Verdict::Incomparable
         } else if !self.unmatched.is_empty() {
-            Verdict::Unmatched
+            Verdict::Incomplete
         } else {
             Verdict::Within
         }
     }
 }
 
-/// A scope's total includes the scopes inside it, so a category that is new or gone there is
-/// judged with it. Anywhere else, a renamed or skipped one would pass unseen.
-fn unmatched<'a>(measure: &Measure, lines: &[Line<'a>], profiles: [&Profile; 2]) -> Vec<&'a str> {
-    fn exposed<'p>(nodes: &'p [Row], matched: &HashSet<&str>, found: &mut HashSet<&'p str>) {
-        for node in nodes.iter().filter(|node| !matched.contains(node.name.as_str())) {
-            found.insert(&node.name);
-            exposed(&node.children, matched, found);
+/// The categories that run only inside judged ones, on every call path of both sides. A scope's
+/// total includes the scopes inside it, so their work is judged with it.
+fn covered<'a>(measure: &Measure, lines: &[Line], profiles: [&'a Profile; 2]) -> HashSet<&'a str> {
+    fn drop_exposed(nodes: &[Row], judged: &HashSet<&str>, covered: &mut HashSet<&str>) {
+        for node in nodes.iter().filter(|node| !judged.contains(node.name.as_str())) {
+            covered.remove(node.name.as_str());
+            drop_exposed(&node.children, judged, covered);
         }
     }
-    let is_matched = |line: &&Line| !matches!(line.change, Change::Added | Change::Removed);
-    let matched = lines.iter().filter(is_matched).map(|line| line.name).collect();
-    let (mut in_tree, mut outside) = (HashSet::new(), HashSet::new());
-    for profile in profiles {
-        in_tree.extend(profile.walk().map(|(_, node)| node.name.as_str()));
-        exposed(&profile.tree, &matched, &mut outside);
-    }
     // A parent's calls do not include its children's.
-    let is_enclosed =
-        |name| *measure != Measure::Calls && in_tree.contains(name) && !outside.contains(name);
-    lines
-        .iter()
-        .filter(|line| !is_matched(line) && !is_enclosed(line.name))
-        .map(|line| line.name)
-        .collect()
+    if *measure == Measure::Calls {
+        return HashSet::new();
+    }
+    let judged = lines.iter().filter(|line| matches!(line.change, Change::Compared(_)));
+    let judged = judged.map(|line| line.name).collect();
+    let nodes = profiles.into_iter().flat_map(Profile::walk);
+    let mut covered = nodes.map(|(_, node)| node.name.as_str()).collect();
+    for profile in profiles {
+        drop_exposed(&profile.tree, &judged, &mut covered);
+    }
+    covered
 }
 
 /// Whether totals may differ only because one side has lost files, or has an earlier run's too.

@@ -24,12 +24,37 @@ pub struct Limit {
 pub enum LimitError {
     #[error("write METRIC=PERCENT%, such as WALL_TIME=5%")]
     Shape,
-    #[error("{0:?} is not a percentage such as 5% or 0.5%; repeat the option for several limits")]
+    #[error("{0:?} is not a percentage such as 5% or 0.5%")]
     Percent(String),
     #[error("a limit has no sign; to fail on a fall, end it with :down")]
     Negative,
     #[error("the direction {0:?} is neither up nor down")]
     Direction(String),
+}
+
+/// The limits of one `--fail-over`, which commas separate.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Limits(pub Vec<Limit>);
+
+impl FromStr for Limits {
+    type Err = LimitError;
+
+    fn from_str(text: &str) -> Result<Self, LimitError> {
+        // What has no `=` is no limit of its own, so that the error for `A=0,5%` names `0,5%`.
+        let mut limits: Vec<String> = Vec::new();
+        for part in text.split(',').filter(|part| !part.trim().is_empty()) {
+            match limits.last_mut() {
+                Some(last) if !part.contains('=') && !last.contains('%') => {
+                    *last = format!("{last},{part}");
+                }
+                _ => limits.push(part.into()),
+            }
+        }
+        if limits.is_empty() {
+            return Err(LimitError::Shape);
+        }
+        limits.iter().map(|limit| limit.parse()).collect::<Result<_, _>>().map(Self)
+    }
 }
 
 impl FromStr for Limit {
@@ -88,6 +113,18 @@ mod tests {
             ("UOPS:c=1=3%:down", "UOPS:c=1", 3.0, Some(Worse::Down)),
         ] {
             assert_eq!(text.parse(), Ok(Limit { measure: measure.into(), percent, worse }));
+        }
+    }
+
+    #[test]
+    fn commas_separate_limits() {
+        let both = Limits(["A=1%", "B=2%:down"].map(|it| it.parse().unwrap()).into());
+        for text in ["A=1%,B=2%:down", " A = 1 , B = 2% :down, ", "A=1%,,B=2:down"] {
+            assert_eq!(text.parse().as_ref(), Ok(&both));
+        }
+        assert_eq!("A=0,5%".parse::<Limits>(), Err(LimitError::Percent("0,5%".into())));
+        for text in ["", ",", "A=1%,B", "A=1%,2%"] {
+            assert_eq!(text.parse::<Limits>(), Err(LimitError::Shape), "{text}");
         }
     }
 

@@ -7,6 +7,9 @@ use hwc_runtime::report::units;
 
 use super::limit::Worse;
 
+/// The built-in columns in which a fall is for the worse.
+const HIGHER_IS_BETTER: [&str; 3] = ["IPC", "GB/s", "flops/byte"];
+
 /// One number of a category.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Measure {
@@ -17,7 +20,7 @@ pub enum Measure {
     Calls,
 }
 
-/// Why two values of a measure cannot be compared.
+/// Why two values of a measure cannot be judged.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Obstacle {
     #[error("{side} lacks it{}", reason.as_ref().map(|why| format!(": {why}")).unwrap_or_default())]
@@ -26,8 +29,12 @@ pub enum Obstacle {
     Status(Status, Status),
     #[error("{metric} was counted in different ways: {before:?} before, {after:?} after")]
     Method { metric: String, before: String, after: String },
-    #[error("it was counted in different shares of the calls")]
-    Coverage,
+    #[error("it is sampled; take out `sample = N`, or put an exact scope around it")]
+    Sampled,
+    #[error("it is partial{}", .0.as_ref().map(|why| format!(": {why}")).unwrap_or_default())]
+    Partial(Option<String>),
+    #[error("the scope is too short to time; put a longer one around it")]
+    TooShort,
     #[error("its formula differs")]
     Formula,
 }
@@ -92,7 +99,8 @@ impl Measure {
             Self::Rate => Worse::Down,
             Self::Derived(name) if !is_built_in(name) => Worse::Either,
             Self::Derived(name) if name.ends_with("miss ratio") => Worse::Up,
-            Self::Derived(_) => Worse::Down,
+            Self::Derived(name) if HIGHER_IS_BETTER.contains(&name.as_str()) => Worse::Down,
+            Self::Derived(_) => Worse::Either,
         }
     }
 
@@ -113,6 +121,7 @@ fn formula<'a>(profile: &'a Profile, name: &str) -> Option<&'a String> {
 pub struct Likeness<'a> {
     measure: &'a Measure,
     formula_differs: bool,
+    uses_time: bool,
     /// The metrics behind the measure whose methods differ.
     unlike: Vec<(String, Obstacle)>,
 }
@@ -127,12 +136,13 @@ impl<'a> Likeness<'a> {
         });
         let [formula, other_formula] = profiles.map(|profile| formula(profile, measure.name()));
         let formula_differs = inputs != other_inputs || formula != other_formula;
+        let uses_time = inputs.contains(WALL_TIME);
         let unlike = inputs.into_iter().filter_map(|metric| {
             let [before, after] =
                 profiles.map(|it| it.methods.get(&metric).cloned().unwrap_or_default());
             (before != after).then(|| (metric.clone(), Obstacle::Method { metric, before, after }))
         });
-        Self { measure, formula_differs, unlike: unlike.collect() }
+        Self { measure, formula_differs, uses_time, unlike: unlike.collect() }
     }
 
     /// The two numbers, if they can be compared.
@@ -148,7 +158,7 @@ impl<'a> Likeness<'a> {
             [Some(_), None] => return Err(lacking("the new profile", rows[1])),
             [None, None] => return Err(lacking("each side", rows[1])),
         };
-        if before.status != after.status {
+        if before.status != after.status && self.inexactness(rows).is_none() {
             return Err(Obstacle::Status(before.status, after.status));
         }
         if self.formula_differs {
@@ -162,14 +172,19 @@ impl<'a> Likeness<'a> {
         if let Some((_, obstacle)) = self.unlike.iter().find(|(metric, _)| is_used(metric)) {
             return Err(obstacle.clone());
         }
-        // A partial total is not scaled up, so it falls with its coverage.
-        let [share, other_share] =
-            rows.map(|row| row.metric(name).and_then(|metric| metric.coverage));
-        if before.status == Status::Partial
-            && (share.unwrap_or(1.0) - other_share.unwrap_or(1.0)).abs() > 1e-9
-        {
-            return Err(Obstacle::Coverage);
-        }
         Ok([before.number, after.number])
+    }
+
+    /// Why a change between these rows may be no change in the program, or may hide one.
+    pub fn inexactness(&self, rows: [&Row; 2]) -> Option<Obstacle> {
+        rows.into_iter().find_map(|row| match self.measure.value(row)?.status {
+            Status::Sampled => Some(Obstacle::Sampled),
+            Status::Partial => {
+                let reason = row.metric(self.measure.name()).and_then(|it| it.reason.as_deref());
+                Some(Obstacle::Partial(reason.map(Into::into)))
+            }
+            _ => (self.uses_time && row.metric(WALL_TIME)?.status == Status::Approximate)
+                .then_some(Obstacle::TooShort),
+        })
     }
 }

@@ -1,10 +1,12 @@
 //! `hwc diff`.
 
-mod compare;
-mod gate;
-mod limit;
-mod measure;
-mod page;
+pub mod compare;
+pub mod comparison;
+pub mod gate;
+pub mod limit;
+mod markup;
+pub mod measure;
+mod rename;
 mod summary;
 
 use std::io::{self, IsTerminal};
@@ -19,10 +21,12 @@ use crate::error::Error;
 use crate::input::Inputs;
 use crate::sink;
 use compare::Pairs;
+use comparison::Comparison;
 use gate::{Gate, Verdict};
-use limit::Limit;
+use limit::{Limit, Limits};
+use markup::Format;
 use measure::Measure;
-use page::Format;
+pub use rename::RenameError;
 use summary::Summary;
 
 /// Compare two profiles, and fail if the second is worse.
@@ -33,13 +37,19 @@ pub struct Args {
     base: PathBuf,
     /// The one from after it
     new: PathBuf,
-    /// Fail if a category is worse by more than this, such as PAPI_TOT_INS=2%; may be repeated
+    /// Fail if a category is worse by more than this, such as PAPI_TOT_INS=2%,time=10%
     ///
     /// METRIC is an event, a derived column, mflops or calls. More is worse, except in MFLOP/s,
     /// IPC, GB/s and flops/byte. A formula of your own fails either way. End the limit with :up or
-    /// :down to say which way is worse.
+    /// :down to say which way is worse. For several limits, use commas or repeat the option.
     #[arg(long, value_name = "METRIC=PERCENT%")]
-    fail_over: Vec<Limit>,
+    fail_over: Vec<Limits>,
+    /// Compare the base's scope OLD with the new profile's scope NEW; may be repeated
+    #[arg(long, value_name = "OLD=NEW")]
+    rename: Vec<String>,
+    /// With --fail-over, also show the measures that have no limit
+    #[arg(long)]
+    all: bool,
     /// Let the gate pass over added and removed categories
     #[arg(long, requires = "fail_over")]
     allow_unmatched: bool,
@@ -64,7 +74,9 @@ impl Args {
     pub fn run(self) -> Result<ExitCode, Error> {
         let output = sink::file(self.output.as_deref());
         let load = |path| Inputs::list(slice::from_ref(path), output)?.merge(&self.metric);
-        let sides = [load(&self.base)?, load(&self.new)?];
+        let (mut base, new) = (load(&self.base)?, load(&self.new)?);
+        let renamed = rename::apply(&self.rename, &mut base.profile, &new.profile)?;
+        let sides = [base, new];
         let profiles = sides.each_ref().map(|side| &side.profile);
         let pairs = Pairs::new(profiles, self.filter.as_deref().unwrap_or_default());
         let measures = Measure::all(profiles);
@@ -76,24 +88,25 @@ impl Args {
                 self.allow_unmatched,
             )
         };
-        let gates: Vec<_> = self.fail_over.iter().map(judge).collect();
+        let comparison = Comparison {
+            labels: [&self.base, &self.new].map(|path| path.display().to_string()),
+            pairs: &pairs,
+            names: ShortNames::new(pairs.rows.keys().copied()),
+            measures: &measures,
+            gates: self.fail_over.iter().flat_map(|limits| &limits.0).map(judge).collect(),
+            renamed,
+            files_are_in_doubt: gate::files_are_in_doubt(&sides),
+        };
 
         let summary = Summary {
+            comparison: &comparison,
             format: self.format.or_else(|| sink::format_of(output?)).unwrap_or(Format::Text),
-            labels: &[&self.base, &self.new].map(|path| path.display().to_string()),
-            pairs: &pairs,
-            names: &ShortNames::new(pairs.rows.keys().copied()),
-            measures: &measures,
-            gates: &gates,
-            files_are_in_doubt: gate::files_are_in_doubt(&sides),
+            shows_all: self.all || self.fail_over.is_empty(),
             max_rows: if self.top == 0 { usize::MAX } else { self.top },
         };
         sink::write(output, |out| summary.write(out))?;
 
-        let verdict = match gates.iter().map(Gate::verdict).max() {
-            Some(_) if summary.files_are_in_doubt => Verdict::Incomparable,
-            verdict => verdict.unwrap_or(Verdict::Within),
-        };
+        let verdict = comparison.verdict();
         // A CI log must say why it stopped, wherever the comparison went.
         if verdict != Verdict::Within && (output.is_some() || !io::stdout().is_terminal()) {
             Summary { format: Format::Text, ..summary }.verdicts().iter().for_each(sink::tell);

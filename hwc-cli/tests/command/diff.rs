@@ -114,7 +114,7 @@ fn a_cost_fails_only_when_it_rises_past_the_limit() {
     );
     gate(&taking(0), &taking(0), "WALL_TIME=0%", 0, "PASS");
     gate(&taking(0), &taking(1), "WALL_TIME=900%", 1, "from 0");
-    gate(&taking(1 << 40), &taking((1 << 40) + 1), "WALL_TIME=0%", 1, "+9e-11%");
+    gate(&taking(1 << 40), &taking((1 << 40) + 1), "WALL_TIME=0%", 1, "+<0.001%");
 }
 
 #[test]
@@ -177,16 +177,12 @@ fn what_a_side_lacks_cannot_be_told() {
 #[test]
 fn what_was_counted_in_different_ways_cannot_be_told() {
     let measured = taking(1000);
-    for status in [Status::Simulated, Status::Scaled, Status::Sampled, Status::Approximate] {
+    for status in [Status::Simulated, Status::Scaled, Status::Approximate] {
         let other = changed(taking(1000), INS, |metric| metric.status = status);
         gate(&measured, &other, "PAPI_TOT_INS=5%", 2, &format!("measured before, {status} after"));
         gate(&other, &measured, "IPC=5%", 2, "different ways");
         gate(&other, &other, "PAPI_TOT_INS=5%", 0, "PASS");
     }
-    let partial = |share| {
-        changed(taking(1000), INS, |it| (it.status, it.coverage) = (Status::Partial, Some(share)))
-    };
-    gate(&partial(0.9), &partial(0.5), "PAPI_TOT_INS=5%", 2, "different shares");
 
     let mut other = taking(1000);
     other.methods.insert(FLOPS.into(), "another recipe".into());
@@ -230,6 +226,108 @@ fn an_added_or_removed_category_passes_only_inside_one_that_is_judged() {
         2,
         "no category has it",
     );
+}
+
+/// `main` around `hot`, with these instructions, of which those of the scopes in `inexact` have
+/// `status`.
+fn nested([main, hot]: [u64; 2], status: Status, inexact: &[&str]) -> Profile {
+    let counted =
+        |name, count, children| scope(name, &[(WALL_TIME, count), (INS, count)], children);
+    let mut profile = profile(vec![counted("main", main, vec![counted("hot", hot, vec![])])]);
+    profile.for_each_row(|row| {
+        if inexact.contains(&row.name.as_str()) {
+            row.metrics.iter_mut().for_each(|(_, metric)| metric.status = status);
+        }
+    });
+    profile
+}
+
+#[test]
+fn an_inexact_value_is_never_judged_and_passes_only_inside_an_exact_one() {
+    for (status, metric, why) in [
+        (Status::Sampled, INS, "it is sampled"),
+        (Status::Partial, INS, "it is partial"),
+        (Status::Approximate, WALL_TIME, "the scope is too short to time"),
+    ] {
+        let limit = &format!("{metric}=1%");
+        let inner = |counts| nested(counts, status, &["hot"]);
+        let base = inner([1000, 500]);
+        gate(&base, &inner([1000, 900]), limit, 0, "1 category, whose totals include hot");
+        gate(&base, &inner([1000, 900]), limit, 0, "not judged");
+        gate(&base, &inner([6000, 500]), limit, 1, "over the limit in main (+500%)");
+        gate(&base, &base, &format!("{limit} --filter hot"), 2, &format!("in hot, {why}"));
+        gate(&nested([1000, 500], status, &[]), &base, limit, 0, "PASS");
+        gate(&base, &base, "calls=0%", 0, "2 categories");
+
+        let both = |counts| nested(counts, status, &["main", "hot"]);
+        gate(&both([1000, 500]), &both([1000, 500]), limit, 2, why);
+        gate(&both([1000, 500]), &both([9000, 500]), limit, 2, why);
+        gate(&base, &both([1000, 500]), limit, 2, why);
+
+        // An exact scope inside says nothing of the rest, but its own regression is certain.
+        let outer = |counts| nested(counts, status, &["main"]);
+        gate(&outer([1000, 500]), &outer([1000, 500]), limit, 2, &format!("in main, {why}"));
+        gate(&outer([1000, 500]), &outer([1000, 600]), limit, 1, "hot (+20.0%)");
+
+        let also_a_root = profile(vec![base.tree[0].clone(), base.tree[0].children[0].clone()]);
+        gate(&also_a_root, &also_a_root, limit, 2, &format!("in hot, {why}"));
+    }
+    let sampled = changed(taking(1000), CYC, |metric| metric.status = Status::Sampled);
+    gate(&sampled, &sampled, "IPC=5%", 2, "it is sampled");
+    let short = changed(taking(1000), WALL_TIME, |metric| metric.status = Status::Approximate);
+    gate(&short, &short, "mflops=5%", 2, "too short");
+    gate(&short, &short, "IPC=5%", 0, "PASS");
+}
+
+#[test]
+fn a_gated_diff_gives_the_verdict_first_and_other_measures_on_request() {
+    let limits = "--fail-over PAPI_TOT_INS=1%,time=5%";
+    let out = diff(&taking(1000), &taking(2000), limits).out;
+    let verdicts = [
+        "FAIL WALL_TIME +5%: over the limit in fft (+100%)",
+        "PASS PAPI_TOT_INS +1%: within the limit in 1 category",
+    ];
+    assert_eq!(squeezed(&out)[2..4], verdicts);
+    assert_eq!(out.matches("Before").count(), 2, "{out}");
+    assert!(
+        out.contains("Also changed (--all shows them): MFLOP/s, PAPI_TOT_CYC and IPC"),
+        "{out}"
+    );
+    let all = diff(&taking(1000), &taking(2000), &format!("{limits} --all")).out;
+    assert_eq!(all.matches("Before").count(), 5, "{all}");
+}
+
+#[test]
+fn a_renamed_scope_is_judged_against_its_old_self() {
+    let roots = |name, time| {
+        profile(vec![leaf("app::a::run", 100), leaf("app::b::run", 100), leaf(name, time)])
+    };
+    let (base, same, slower) =
+        (roots("app::old", 500), roots("app::new", 500), roots("app::new", 600));
+    gate(&base, &same, "time=5%", 2, "--rename OLD=NEW");
+    for rename in ["app::old=app::new", "old=new"] {
+        let options = format!("time=5% --rename {rename}");
+        gate(&base, &same, &options, 0, "Renamed: app::old → app::new");
+        gate(&base, &slower, &options, 1, "new (+20.0%)");
+        gate(&same, &same, &options, 0, "3 categories");
+    }
+    gate(&roots("n=1", 500), &roots("size=1", 600), "time=5% --rename n=1=size=1", 1, "+20.0%");
+    let swapped = |a, b| profile(vec![leaf("a", a), leaf("b", b)]);
+    gate(&swapped(1, 9), &swapped(9, 1), "time=0% --rename a=b --rename b=a", 0, "PASS");
+
+    let desk = Desk::new();
+    desk.save("base", &base);
+    desk.save("new", &same);
+    for (rename, why) in [
+        ("old", "write OLD=NEW"),
+        ("odl=new", "the base has no scope \"odl\""),
+        ("old=nwe", "the new profile has no scope \"nwe\""),
+        ("run=new", "could be \"app::a::run\" and \"app::b::run\""),
+        ("old=a::run", "two scopes named \"app::a::run\""),
+        ("old=new --rename old=a::run", "two new names"),
+    ] {
+        desk.refuses(&format!("diff base new --rename {rename}"), &[why]);
+    }
 }
 
 #[test]

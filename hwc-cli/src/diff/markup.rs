@@ -1,4 +1,4 @@
-//! The two ways to write a comparison.
+//! Lists and tables, as plain text or Markdown.
 
 use std::io::{self, Write};
 
