@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::{
-    Amount, Histogram, Metric, Profile, Rate, Row, Spread, Status, Summary, Value, WALL_TIME,
+    Amount, Histogram, Line, Metric, Profile, Rate, Row, Run, Spread, Status, Summary, Value,
+    WALL_TIME,
 };
 
 impl Profile {
@@ -56,7 +57,48 @@ impl Profile {
     }
 }
 
+impl Run {
+    /// When recording began, in nanoseconds since 1970.
+    pub fn origin(&self) -> u64 {
+        self.started.saturating_mul(1_000_000_000).saturating_add(self.started_nanos.into())
+    }
+
+    /// Sets `started` and `started_nanos` from nanoseconds since 1970.
+    pub fn set_origin(&mut self, origin: u64) {
+        self.started = origin / 1_000_000_000;
+        self.started_nanos = (origin % 1_000_000_000) as u32;
+    }
+}
+
+impl Line {
+    /// Its function, file and line number.
+    pub fn place(&self) -> (&str, Option<&str>, Option<u32>) {
+        (&self.function, self.file.as_deref(), self.line)
+    }
+}
+
 impl Row {
+    /// Every place that uses this name, as `file:line`.
+    pub fn locations(&self) -> impl Iterator<Item = &str> {
+        self.location.iter().chain(&self.other_locations).map(String::as_str)
+    }
+
+    /// Adds a place that uses this name. Places are kept sorted, so that the order of threads and
+    /// files does not show.
+    pub fn add_location(&mut self, location: &str) {
+        let mut location = match &self.location {
+            Some(first) if first == location => return,
+            _ => location.to_owned(),
+        };
+        let Some(first) = &mut self.location else { return self.location = Some(location) };
+        if location < *first {
+            std::mem::swap(first, &mut location);
+        }
+        if let Err(at) = self.other_locations.binary_search(&location) {
+            self.other_locations.insert(at, location);
+        }
+    }
+
     /// The child of exactly this name.
     pub fn child(&self, name: &str) -> Option<&Row> {
         self.children.iter().find(|row| row.name == name)
@@ -156,6 +198,11 @@ impl Spread {
     /// One thread or process that spent this time.
     pub fn of(time: u64) -> Self {
         Self { count: 1, min: time, max: time, total: time }
+    }
+
+    /// The most over the mean, which is 1 for an even spread. `None` for fewer than two.
+    pub fn imbalance(&self) -> Option<f64> {
+        (self.count > 1 && self.total > 0).then(|| self.max as f64 / self.mean())
     }
 
     /// The mean time.

@@ -40,6 +40,13 @@ impl Amount {
         if other > self { other } else { self }
     }
 
+    pub(super) fn saturating_sub(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::Whole(a), Self::Whole(b)) => Self::Whole(a.saturating_sub(b)),
+            _ => (self.as_f64() - other.as_f64()).into(),
+        }
+    }
+
     pub(super) fn rounded(self) -> Self {
         match self {
             Self::Whole(_) => self,

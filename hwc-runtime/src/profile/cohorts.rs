@@ -2,7 +2,11 @@
 
 use std::mem;
 
-use super::{COUNTED_FLOPS, Cohort, DECLARED_FLOPS, Row, Status, Value};
+use super::since::subtract_amounts;
+use super::{
+    Amount, ByName, COUNTED_FLOPS, Cohort, DECLARED_BYTES, DECLARED_FLOPS, Row, Status, Value,
+    WALL_TIME,
+};
 
 /// A quantity that only some of a row's calls may have.
 #[derive(Clone, Copy, Debug)]
@@ -28,6 +32,11 @@ impl<'a> Term<'a> {
         self.metric(cohort.declares_flops, has)
     }
 
+    /// Whether it is declared work in these calls, and so exact even where sampling skipped them.
+    fn is_declared_in(self, cohort: &Cohort, row: &Row) -> bool {
+        matches!(self.metric_in(cohort, row), Some(DECLARED_FLOPS | DECLARED_BYTES))
+    }
+
     /// Whether the cohorts speak of it. Where they do not, it covers all calls or none.
     fn is_split(self, row: &Row) -> bool {
         row.cohorts.iter().any(|cohort| self.metric_in(cohort, row).is_some())
@@ -38,6 +47,10 @@ impl<'a> Term<'a> {
 pub(super) struct Calls<'a> {
     row: &'a Row,
     cohorts: Vec<&'a Cohort>,
+    /// Whether every call has all the terms.
+    complete: bool,
+    /// How many calls each of those in `cohorts` stands for.
+    scale: f64,
 }
 
 impl<'a> Calls<'a> {
@@ -46,7 +59,16 @@ impl<'a> Calls<'a> {
         for term in terms.iter().filter(|term| term.is_split(row)) {
             cohorts.retain(|cohort| term.metric_in(cohort, row).is_some());
         }
-        Self { row, cohorts }
+        let complete = cohorts.len() == row.cohorts.len();
+        // A skipped call's declared work is exact and its time a guess, so their ratio is no rate.
+        let is_mixed = |cohort: &Cohort| {
+            let declared = terms.iter().filter(|term| term.is_declared_in(cohort, row)).count();
+            cohort.skipped && 0 < declared && declared < terms.len()
+        };
+        let all = count(&cohorts);
+        cohorts.retain(|cohort| !is_mixed(cohort));
+        let measured = count(&cohorts);
+        Self { row, cohorts, complete, scale: if measured > 0.0 { all / measured } else { 1.0 } }
     }
 
     fn are_all(&self) -> bool {
@@ -54,10 +76,7 @@ impl<'a> Calls<'a> {
     }
 
     pub fn count(&self) -> f64 {
-        if self.are_all() {
-            return self.row.calls as f64;
-        }
-        self.cohorts.iter().map(|cohort| cohort.calls as f64).sum()
+        if self.complete { self.row.calls as f64 } else { count(&self.cohorts) * self.scale }
     }
 
     pub fn total(&self, term: Term<'_>) -> Option<Value> {
@@ -65,14 +84,22 @@ impl<'a> Calls<'a> {
         if self.are_all() && (matches!(term, Term::Metric(_)) || !term.is_split(row)) {
             return row.value(term.metric(true, |name| row.metric(name).is_some())?);
         }
-        let floor = if self.are_all() { Status::Measured } else { Status::Partial };
+        let floor = match (self.complete, self.are_all()) {
+            (true, true) => Status::Measured,
+            (true, false) => Status::Sampled,
+            (false, _) => Status::Partial,
+        };
         let parts = self.cohorts.iter().filter_map(|cohort| {
             let name = term.metric_in(cohort, row)?;
             let status = row.metrics[name].status.max(floor);
-            Some(Value { number: cohort.totals[name].as_f64(), status })
+            Some(Value { number: cohort.totals[name].as_f64() * self.scale, status })
         });
         parts.reduce(Value::plus)
     }
+}
+
+fn count(cohorts: &[&Cohort]) -> f64 {
+    cohorts.iter().map(|cohort| cohort.calls as f64).sum()
 }
 
 impl Row {
@@ -82,6 +109,46 @@ impl Row {
         Calls::with(self, &[Term::Flops]).total(Term::Flops)
     }
 
+    /// MFLOP/s from counted flops alone.
+    pub fn counted_rate(&self) -> Option<Value> {
+        self.ratio(COUNTED_FLOPS, WALL_TIME).map(|rate| Value { number: 1e3 * rate.number, ..rate })
+    }
+
+    /// MFLOP/s from declared flops alone: the scope's own, or else its children's.
+    pub fn declared_rate(&self) -> Option<Value> {
+        self.ratio(DECLARED_FLOPS, WALL_TIME)
+            .map(|rate| Value { number: 1e3 * rate.number, ..rate })
+    }
+
+    /// One metric over another, from the calls that have both.
+    pub fn ratio(&self, above: &str, below: &str) -> Option<Value> {
+        let terms = [above, below].map(Term::Metric);
+        let calls = Calls::with(self, &terms);
+        let (above, below) = (calls.total(terms[0])?, calls.total(terms[1])?);
+        let number = Some(above.number / below.number).filter(|ratio| ratio.is_finite())?;
+        Some(Value { number, status: above.status.max(below.status) })
+    }
+
+    /// Says which part of a sampled row was measured: that many `calls`, with these `totals` of
+    /// their own time, events and declared work. Rates then divide those. A metric that is not
+    /// listed is shared out by calls. Set `calls`, `metrics` and any `cohorts` first; the first
+    /// cohort is the one that is split.
+    #[doc(hidden)]
+    pub fn set_measured(&mut self, calls: u64, totals: &[(&str, f64)]) {
+        self.spell_out_cohort();
+        let Some(all) = self.cohorts.first_mut().filter(|all| calls < all.calls) else { return };
+        let mut measured = Cohort { calls, ..all.clone() };
+        for (name, total) in measured.totals.iter_mut() {
+            let given = totals.iter().find(|given| given.0 == name).map(|given| given.1);
+            *total = given.unwrap_or(total.as_f64() * calls as f64 / all.calls as f64).into();
+        }
+        subtract_amounts(&mut all.totals, &measured.totals);
+        (all.calls, all.skipped) = (all.calls - calls, true);
+        if calls > 0 {
+            self.cohorts.insert(0, measured);
+        }
+    }
+
     fn available(&self) -> impl Iterator<Item = &String> {
         self.metrics.iter().filter(|(_, metric)| metric.is_available()).map(|(name, _)| name)
     }
@@ -89,6 +156,7 @@ impl Row {
     /// Drops a lone cohort that says nothing that the metrics do not.
     pub(crate) fn drop_implied_cohort(&mut self) {
         if let [cohort] = &self.cohorts[..]
+            && !cohort.skipped
             && cohort.totals.keys().eq(self.available())
             && (cohort.declares_flops || !cohort.has_both_flops())
         {
@@ -100,9 +168,10 @@ impl Row {
         if self.cohorts.is_empty() && (self.calls > 0 || self.available().next().is_some()) {
             let totals =
                 self.available().filter_map(|name| Some((name.clone(), self.total(name)?)));
-            let totals: super::ByName<_> = totals.collect();
+            let totals: ByName<Amount> = totals.collect();
             let declares_flops = totals.contains_key(DECLARED_FLOPS);
-            self.cohorts = vec![Cohort { calls: self.calls, totals, declares_flops }];
+            self.cohorts =
+                vec![Cohort { calls: self.calls, totals, declares_flops, skipped: false }];
         }
     }
 
@@ -121,6 +190,27 @@ impl Row {
             }
         }
     }
+
+    /// Takes away the cohorts of an earlier snapshot. It must come before its metrics are.
+    pub(super) fn subtract_cohorts(&mut self, earlier: &Row) {
+        if self.cohorts.is_empty() {
+            return;
+        }
+        let mut earlier = Row {
+            calls: earlier.calls,
+            metrics: earlier.metrics.clone(),
+            cohorts: earlier.cohorts.clone(),
+            ..Row::default()
+        };
+        earlier.spell_out_cohort();
+        self.cohorts.retain_mut(|ours| {
+            if let Some(theirs) = earlier.cohorts.iter().find(|theirs| ours.is_like(theirs)) {
+                ours.calls = ours.calls.saturating_sub(theirs.calls);
+                subtract_amounts(&mut ours.totals, &theirs.totals);
+            }
+            ours.calls > 0 || ours.totals.values().any(|total| total.as_f64() > 0.0)
+        });
+    }
 }
 
 impl Cohort {
@@ -130,7 +220,8 @@ impl Cohort {
     }
 
     fn is_like(&self, other: &Self) -> bool {
-        self.totals.keys().eq(other.totals.keys())
+        self.skipped == other.skipped
+            && self.totals.keys().eq(other.totals.keys())
             && (self.declares_flops == other.declares_flops || !self.has_both_flops())
     }
 

@@ -250,6 +250,7 @@ impl Profile {
         let threaded: HashSet<_> = threaded.map(|row| row.name.clone()).collect();
         self.for_each_row(|row| {
             row.drop_implied_cohort();
+            row.mark_if_too_short();
             row.compute_rate();
             // A rank's time is then a sum over threads, which may or may not have run at once.
             if let Some(ranks) = row.ranks.as_mut().filter(|_| threaded.contains(&row.name)) {

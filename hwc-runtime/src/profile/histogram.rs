@@ -2,17 +2,14 @@
 //!
 //! The buckets are those of an HDR histogram of two significant digits, 128 to a power of two,
 //! carried on below 1 for rates. A dense histogram takes kilobytes and a profile can hold hundreds
-//! of thousands, so only the buckets in use are kept, and one is made dense while it is queried.
+//! of thousands, so only the buckets in use are kept. [`Histogram::to_hdr`] gives the dense one.
 
 use super::Amount;
 
 /// A bucket's index is its value's exponent and first seven fraction bits, as a float has them.
 const FRACTION_BITS: u32 = 7;
 const DROPPED_BITS: u32 = f64::MANTISSA_DIGITS - 1 - FRACTION_BITS;
-const PER_OCTAVE: u32 = 1 << FRACTION_BITS;
 const LAST_INDEX: u32 = (f64::MAX.to_bits() >> DROPPED_BITS) as u32;
-/// How many powers of two one dense histogram, which holds 64-bit integers, is given.
-const DENSE_OCTAVES: u32 = 48;
 /// The share of the calls at each end that [`Bins`] does not spread out.
 const TAIL: f64 = 0.02;
 
@@ -70,12 +67,49 @@ impl Histogram {
         max: impl Into<Amount>,
         samples: impl IntoIterator<Item = (f64, u64)>,
     ) -> Self {
-        let (min, max) = (min.into(), max.into());
-        let used = samples.into_iter().filter(|&(_, count)| count > 0);
-        let mut buckets: Vec<_> = used.map(|(value, count)| (index_of(value), count)).collect();
+        let buckets = samples.into_iter().map(|(value, count)| (index_of(value), count));
+        Self::from_buckets(min.into(), max.into(), buckets)
+    }
+
+    /// The index of the nearest bucket to a value that is finite and not negative. Indexes rise
+    /// with values, by 128 for each power of two.
+    #[inline]
+    pub(crate) fn bucket_of(value: f64) -> u32 {
+        ((value.to_bits() + (1 << (DROPPED_BITS - 1))) >> DROPPED_BITS) as u32
+    }
+
+    /// Takes the exact ends, and indexes from [`Self::bucket_of`] in any order, with their counts.
+    pub(crate) fn from_buckets(
+        min: Amount,
+        max: Amount,
+        buckets: impl IntoIterator<Item = (u32, u64)>,
+    ) -> Self {
+        let used = buckets.into_iter().filter(|&(_, count)| count > 0);
+        let mut buckets: Vec<_> = used.map(|(at, count)| (at.min(LAST_INDEX), count)).collect();
         tidy(&mut buckets);
         buckets.shrink_to_fit();
         Self(Box::new(Parts { min: min.min(max), max: max.max(min), buckets }))
+    }
+
+    /// The distribution of `convert(value)`, such as nanoseconds from clock ticks. The function
+    /// must not fall as the value rises. Values move by at most another 0.4%.
+    pub fn map(&self, convert: impl Fn(f64) -> f64) -> Self {
+        let samples = self.buckets().map(|(value, count)| (convert(value), count));
+        Self::new(convert(self.0.min.as_f64()), convert(self.0.max.as_f64()), samples)
+    }
+
+    /// The same calls as an HDR histogram, which holds whole numbers: each value is multiplied by
+    /// `scale` and rounded. Use 1 for times and counts, and 1,000 to keep a rate's fractions.
+    #[inline] // so that only programs that call it compile it
+    pub fn to_hdr(&self, scale: f64) -> hdrhistogram::Histogram<u64> {
+        let whole = |value: f64| ((value * scale).round() as u64).min(u64::MAX / 4);
+        // With three digits, its buckets add a tenth at most to the error that ours have.
+        let mut dense = hdrhistogram::Histogram::new_with_max(whole(self.0.max.as_f64()).max(2), 3)
+            .expect("three digits and a maximum of 2 or more are valid");
+        for (value, count) in self.buckets() {
+            dense.saturating_record_n(whole(value), count.min(u64::MAX - dense.len()));
+        }
+        dense
     }
 
     /// The exact minimum.
@@ -169,6 +203,47 @@ impl Histogram {
         }
     }
 
+    /// The calls that an earlier snapshot of this histogram did not have, if there are any.
+    pub(super) fn since(mut self, earlier: &Self) -> Option<Self> {
+        // Snapshots convert clock ticks at slightly different rates, which can move calls to the
+        // next bucket. So calls that are not where they were are taken from the nearest buckets.
+        let buckets = &mut self.0.buckets;
+        let mut moved = Vec::new();
+        let mut take = |index: u32, count: u64| {
+            let Ok(at) = buckets.binary_search_by_key(&index, |b| b.0) else { return count };
+            let taken = count.min(buckets[at].1);
+            buckets[at].1 -= taken;
+            count - taken
+        };
+        for &(index, count) in &earlier.0.buckets {
+            moved.extend(Some((index, take(index, count))).filter(|left| left.1 > 0));
+        }
+        for (index, mut left) in moved {
+            let (mut below, mut above) = {
+                let at = buckets.partition_point(|bucket| bucket.0 < index);
+                (at.checked_sub(1), Some(at).filter(|&at| at < buckets.len()))
+            };
+            while left > 0 {
+                let distance = |at: &usize| buckets[*at].0.abs_diff(index);
+                let Some(at) = below.into_iter().chain(above).min_by_key(distance) else { break };
+                let taken = left.min(buckets[at].1);
+                (buckets[at].1, left) = (buckets[at].1 - taken, left - taken);
+                match below == Some(at) {
+                    true => below = at.checked_sub(1),
+                    false => above = Some(at + 1).filter(|&at| at < buckets.len()),
+                }
+            }
+        }
+        buckets.retain(|bucket| bucket.1 > 0);
+        let (first, last) = (buckets.first()?.0, buckets.last()?.0);
+        // An end stays exact if its bucket still has calls.
+        let end = |end: Amount, index| {
+            if index_of(end.as_f64()) == index { end } else { self.value_at(index) }
+        };
+        (self.0.min, self.0.max) = (end(self.0.min, first), end(self.0.max, last));
+        Some(self)
+    }
+
     /// Makes every value a whole number. From 128 up, the buckets are so already.
     pub(super) fn round(&mut self) {
         let Parts { min, max, buckets } = &mut *self.0;
@@ -213,34 +288,26 @@ impl Histogram {
     fn quantiles<const N: usize>(&self, shares: [f64; N]) -> [Amount; N] {
         let Parts { min, max, ref buckets } = *self.0;
         let count = self.count() as f64;
-        // The first and the last call are known exactly.
-        let mut found = shares.map(|share| match (share * count).ceil() {
-            _ if share >= 1.0 => Some(max),
-            rank if rank <= 1.0 || rank.is_nan() || min == max => Some(min),
-            rank if rank >= count => Some(max),
-            _ => None,
-        });
-        // One dense histogram serves, unless the values span more than it can hold.
-        let mut from = 1;
-        while found.contains(&None) {
-            let lowest = buckets.iter().map(|bucket| bucket.0).find(|&index| index >= from);
-            let window = Window { octave: lowest.unwrap_or(from) / PER_OCTAVE };
-            let dense = window.fill(buckets);
-            for (slot, share) in found.iter_mut().zip(shares).filter(|(slot, _)| slot.is_none()) {
-                let value = dense.lowest_equivalent(dense.value_at_quantile(share));
-                *slot = window.index_of(value).map(|index| self.value_at(index));
+        shares.map(|share| match (share * count).ceil() {
+            // The first and the last call are known exactly.
+            _ if share >= 1.0 => max,
+            rank if rank <= 1.0 || rank.is_nan() => min,
+            rank if rank >= count => max,
+            rank => {
+                let mut calls = 0.0;
+                let reached = buckets.iter().find(|bucket| {
+                    calls += bucket.1 as f64;
+                    calls >= rank
+                });
+                reached.map_or(max, |bucket| self.value_at(bucket.0))
             }
-            from = (window.octave + DENSE_OCTAVES) * PER_OCTAVE;
-        }
-        found.map(|value| value.unwrap_or(max))
+        })
     }
 }
 
-/// The nearest bucket, with ties to even so that values from a coarser grid gain no bias.
+/// The nearest bucket to any float. NaN and negative values go to the bucket of 0.
 fn index_of(value: f64) -> u32 {
-    let bits = Amount::from(value).as_f64().to_bits();
-    let half = (1 << (DROPPED_BITS - 1)) - 1 + ((bits >> DROPPED_BITS) & 1);
-    (((bits + half) >> DROPPED_BITS) as u32).min(LAST_INDEX)
+    Histogram::bucket_of(Amount::from(value).as_f64()).min(LAST_INDEX)
 }
 
 fn value_of(index: u32) -> f64 {
@@ -257,43 +324,4 @@ fn tidy(buckets: &mut Vec<(u32, u64)>) {
         }
         same
     });
-}
-
-/// Maps buckets one to one on those of a dense histogram, with `octave` at 128 to 255. Lower
-/// buckets all go to 0, and those out of reach to the ceiling.
-struct Window {
-    octave: u32,
-}
-
-impl Window {
-    const CEILING: u64 = (PER_OCTAVE as u64) << DENSE_OCTAVES;
-
-    fn value_of(&self, index: u32) -> u64 {
-        match (index / PER_OCTAVE).checked_sub(self.octave) {
-            Some(DENSE_OCTAVES..) => Self::CEILING,
-            Some(shift) if index > 0 => u64::from(PER_OCTAVE + index % PER_OCTAVE) << shift,
-            _ => 0,
-        }
-    }
-
-    fn index_of(&self, value: u64) -> Option<u32> {
-        match value {
-            0 => Some(0),
-            Self::CEILING.. => None,
-            _ => {
-                let shift = value.ilog2() - FRACTION_BITS;
-                Some((self.octave + shift) * PER_OCTAVE + (value >> shift) as u32 - PER_OCTAVE)
-            }
-        }
-    }
-
-    fn fill(&self, buckets: &[(u32, u64)]) -> hdrhistogram::Histogram<u64> {
-        let highest = buckets.last().map_or(0, |bucket| self.value_of(bucket.0));
-        let mut dense = hdrhistogram::Histogram::new_with_max(highest.max(2), 2)
-            .expect("two digits and a maximum of 2 or more are valid");
-        for &(index, count) in buckets {
-            dense.saturating_record_n(self.value_of(index), count.min(u64::MAX - dense.len()));
-        }
-        dense
-    }
 }

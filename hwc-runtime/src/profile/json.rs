@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Process, Profile, Row, Run, wire};
+use super::{Machine, Process, Profile, Row, Run, wire};
 use crate::system::SystemInfo;
 
 /// The format that this version writes. It reads every format up to this one.
@@ -50,6 +50,8 @@ pub enum ReadError {
 struct Written<'a> {
     format: u64,
     system: &'a SystemInfo,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    machine: &'a Option<Machine>,
     run: &'a Run,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     processes: &'a [Process],
@@ -67,6 +69,8 @@ struct Written<'a> {
 struct Read {
     format: u64,
     system: SystemInfo,
+    #[serde(default)]
+    machine: Option<Machine>,
     #[serde(default)]
     run: Run,
     #[serde(default)]
@@ -99,12 +103,23 @@ impl Profile {
 
     /// Not generic, so that the serializer is compiled once.
     fn write_buffered(&self, out: &mut dyn Write) -> io::Result<()> {
-        let Self { system, run, processes, methods, formulas, background, categories, tree, notes } =
-            self;
+        let Self {
+            system,
+            machine,
+            run,
+            processes,
+            methods,
+            formulas,
+            background,
+            categories,
+            tree,
+            notes,
+        } = self;
         let format = FORMAT;
         let file = Written {
             format,
             system,
+            machine,
             run,
             processes,
             methods,
@@ -137,6 +152,7 @@ impl Profile {
         let Read {
             format,
             system,
+            machine,
             run,
             processes,
             methods,
@@ -147,8 +163,18 @@ impl Profile {
             notes,
         } = file.map_err(|error| diagnose(text, &error))?;
         check_format(format)?;
-        let profile =
-            Self { system, run, processes, methods, formulas, background, categories, tree, notes };
+        let profile = Self {
+            system,
+            machine,
+            run,
+            processes,
+            methods,
+            formulas,
+            background,
+            categories,
+            tree,
+            notes,
+        };
         profile.check().map_err(ReadError::Inconsistent)?;
         Ok(profile)
     }

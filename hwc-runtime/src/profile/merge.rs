@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 
 use super::forest::Forest;
-use super::{Process, ProcessId, Profile, Ranks, Row, Spread, WALL_TIME};
+use super::{Process, ProcessId, Profile, Ranks, Row, Run, Spread, WALL_TIME};
 use crate::listing::listed;
 
 /// Notes that follow from the list of processes, and so are written anew by a further merge.
@@ -52,7 +52,8 @@ impl Merger {
         }
         if let Some(first) = self.first.take() {
             self.merged.system = first.system.clone();
-            self.merged.run = first.run.clone();
+            self.merged.machine = first.machine.clone();
+            self.merged.run = Run { overhead: None, ..first.run.clone() };
             self.merged.background = first.background.clone();
             self.fold(first);
         }
@@ -79,6 +80,8 @@ impl Merger {
         merged.methods = self.methods.into_iter().map(|(name, all)| (name, join(all))).collect();
         merged.categories = self.categories.into_rows();
         merged.tree = self.tree.into_rows();
+        let origin = merged.run.origin();
+        merged.for_each_row(|row| row.series.iter_mut().for_each(|s| s.make_relative(origin)));
         merged.finish();
         merged
     }
@@ -89,6 +92,8 @@ impl Merger {
         if profile.processes.is_empty() {
             as_one_rank(&mut profile);
         }
+        let origin = profile.run.origin();
+        profile.for_each_row(|row| row.series.iter_mut().for_each(|s| s.make_absolute(origin)));
         let mut counted = BTreeSet::new();
         for row in &profile.categories {
             counted.extend(row.metrics.iter().filter(|m| m.1.is_available()).map(|m| m.0));
@@ -107,7 +112,10 @@ impl Merger {
         let merged = &mut self.merged;
         merged.processes.append(&mut profile.processes);
         merged.run.ranks = merged.run.ranks.max(profile.run.ranks);
-        merged.run.started = merged.run.started.min(profile.run.started);
+        merged.run.set_origin(merged.run.origin().min(origin));
+        if let Some(overhead) = profile.run.overhead {
+            merged.run.overhead = Some(overhead.saturating_add(merged.run.overhead.unwrap_or(0)));
+        }
         merged.run.elapsed = merged.run.elapsed.max(profile.run.elapsed);
         if merged.run.host != profile.run.host {
             merged.run.host.clear();

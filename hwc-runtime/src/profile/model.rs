@@ -6,11 +6,13 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Amount, ByName, Histogram, Summary, wire};
+use super::{Amount, ByName, Histogram, Machine, Roofline, Series, Summary, wire};
 use crate::system::SystemInfo;
 
 /// The metric that every scope records.
 pub const WALL_TIME: &str = "WALL_TIME";
+/// An async call from its first poll to its end. Cancelled calls are not in it.
+pub const LATENCY: &str = "LATENCY";
 /// The flops that a scope declared, or else the sum of what its children declared.
 pub const DECLARED_FLOPS: &str = "DECLARED_FLOPS";
 /// The bytes that a scope declared, or else the sum of what its children declared.
@@ -27,6 +29,8 @@ pub const MAX_DEPTH: usize = 200;
 pub struct Profile {
     /// The machine.
     pub system: SystemInfo,
+    /// The machine's peak rates, where a roofline was made.
+    pub machine: Option<Machine>,
     /// The process.
     pub run: Run,
     /// The processes that a merged profile was made from, in order of rank. Empty for one process.
@@ -69,8 +73,14 @@ pub struct Run {
     pub ranks: Option<u32>,
     /// When recording began, in seconds since 1970.
     pub started: u64,
+    /// The nanoseconds past `started`, by which the series of several ranks are lined up.
+    pub started_nanos: u32,
     /// The time from the first scope, or the last reset, to the profile.
     pub elapsed: u64,
+    /// The time that hwc itself took, summed over threads. It has been taken out of every row.
+    /// `None` where nothing was taken out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub overhead: Option<u64>,
 }
 
 /// One of the processes of a merged profile.
@@ -113,11 +123,26 @@ pub struct Row {
     /// Where it is annotated, as `file:line`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub location: Option<String>,
+    /// The further places that use this name, in order. See [`Row::locations`].
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub other_locations: Vec<String>,
     /// Every entry, open and recursive ones too.
     pub calls: u64,
     /// The calls that had not ended.
     #[serde(default)]
     pub open: u64,
+    /// The calls that `HWC_MUTE_BELOW` counted but did not measure. They are among `calls`.
+    #[serde(default)]
+    pub muted: u64,
+    /// How often its futures were polled. 0 for a scope that is not async.
+    #[serde(default)]
+    pub polls: u64,
+    /// The wall time of the longest poll.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub longest_poll: Option<u64>,
+    /// The async calls that were dropped before their end. They are among `calls`.
+    #[serde(default)]
+    pub cancelled: u64,
     /// What was counted, by name.
     pub metrics: ByName<Metric>,
     /// The calls, split by which metrics they have, so that a ratio can use only those that have
@@ -133,18 +158,67 @@ pub struct Row {
     /// The status of those derived values that are weaker than measured.
     #[serde(default, skip_serializing_if = "ByName::is_empty")]
     pub derived_status: ByName<Status>,
-    /// An estimate of how much of the wall time is hwc's own clock and counter reads.
+    /// hwc's own cost in this row and beneath it. Where [`Run::overhead`] is set, it has been
+    /// taken out of the wall time.
     #[serde(default)]
     pub overhead: u64,
     /// Wall time over the threads that ran it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub threads: Option<Spread>,
+    /// A category's calls and metrics on each thread. No two have the same name.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub by_thread: Vec<ThreadRow>,
+    /// For a scope with workers: the busiest thread's time over the mean thread's, taken call by
+    /// call and weighted by time.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub imbalance: Option<f64>,
+    /// For a scope with workers: the threads' busy time over the scope's wall time.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parallelism: Option<f64>,
+    /// Its calls and time over the course of the run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub series: Option<Box<Series>>,
+    /// What limits its speed, where a roofline was made.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub roofline: Option<Box<Roofline>>,
+    /// A category's self counts by source line, from `hwc simulate --lines`, hottest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lines: Vec<Line>,
     /// In a merged profile, how it went over the processes that ran it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ranks: Option<Box<Ranks>>,
     /// The rows beneath a tree node.
     #[serde(default, skip_serializing, deserialize_with = "wire::children")]
     pub children: Vec<Row>,
+}
+
+/// What one thread spent in a category.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ThreadRow {
+    /// The thread's name.
+    pub name: String,
+    /// How many threads it stands for: more than 1 where short-lived threads, or the threads of
+    /// several ranks, were added up by name.
+    pub threads: u64,
+    /// Its calls.
+    pub calls: u64,
+    /// Its totals.
+    pub metrics: ByName<Metric>,
+}
+
+/// The self counts of one source line, or of a whole function that has no debug information.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Line {
+    /// The function's demangled name.
+    pub function: String,
+    /// The source file.
+    pub file: Option<String>,
+    /// The line's number, from 1.
+    pub line: Option<u32>,
+    /// The counts, by event.
+    pub metrics: ByName<Amount>,
 }
 
 /// How a value was obtained, from the strongest to the weakest.
@@ -221,6 +295,9 @@ pub struct Cohort {
     /// Whether their `DECLARED_FLOPS` are their own declaration, and not their children's.
     #[serde(default)]
     pub declares_flops: bool,
+    /// Whether sampling skipped these calls, so that all totals but the declared are estimates.
+    #[serde(default)]
+    pub skipped: bool,
 }
 
 /// MFLOP/s.

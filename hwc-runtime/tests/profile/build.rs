@@ -45,7 +45,12 @@ impl Build for Row {
 
     fn cohort(mut self, declares_flops: bool) -> Self {
         let totals = self.metrics.iter().filter_map(|(name, m)| Some((name.clone(), m.total?)));
-        self.cohorts = vec![Cohort { calls: self.calls, totals: totals.collect(), declares_flops }];
+        self.cohorts = vec![Cohort {
+            calls: self.calls,
+            totals: totals.collect(),
+            declares_flops,
+            skipped: false,
+        }];
         self
     }
 

@@ -146,7 +146,7 @@ fn cohorts(
     let rest = totals.clone().map(|(_, _, absent)| absent).fold(0.0, f64::max);
     if rest == 0.0 {
         let totals = totals.map(|(name, total, _)| (name.to_owned(), total)).collect();
-        return vec![Cohort { calls, totals, declares_flops }];
+        return vec![Cohort { calls, totals, declares_flops, skipped: false }];
     }
     let whole = totals.clone().map(|(name, total, absent)| {
         let total = total.as_f64() - left_out.get(name).unwrap_or(&0.0);
@@ -170,8 +170,8 @@ fn cohorts(
         )
     };
     vec![
-        Cohort { calls: whole_calls, totals: whole, declares_flops },
-        Cohort { calls: calls - whole_calls, totals: others, declares_flops: false },
+        Cohort { calls: whole_calls, totals: whole, declares_flops, skipped: false },
+        Cohort { calls: calls - whole_calls, totals: others, ..Cohort::default() },
     ]
 }
 

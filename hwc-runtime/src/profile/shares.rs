@@ -1,0 +1,96 @@
+//! Where the time went: shares of the run, and the order of hot spots. The table, the page and
+//! the other views all ask here, so that they agree.
+
+use std::collections::HashMap;
+
+use super::{Profile, Row, Status, Value, WALL_TIME};
+
+/// Why the wall time of a row that [`Row::is_too_short`] is approximate.
+const TOO_SHORT: &str = "too short to time: hwc's own cost was most of what the clock read";
+
+impl Profile {
+    /// The time that shares are taken of, in nanoseconds: the run without hwc's own share, summed
+    /// over the processes of a merged profile. `None` for a run that was not timed.
+    pub fn run_time(&self) -> Option<f64> {
+        let time = self.elapsed() * (1.0 - self.overhead_share().unwrap_or(0.0));
+        (time > 0.0).then_some(time)
+    }
+
+    /// The part of the run, from 0 to 1, that was hwc's own work and was taken out of the times.
+    pub fn overhead_share(&self) -> Option<f64> {
+        let overhead = self.run.overhead? as f64;
+        // Threads pay their overhead side by side, so together they can exceed the elapsed time.
+        let all = self.elapsed().max(self.total(WALL_TIME)?.number + overhead);
+        (all > 0.0).then(|| overhead / all)
+    }
+
+    /// The part of the run, from 0 to 1, that was spent in scopes. An outermost scope that several
+    /// threads ran counts with the time of its busiest thread.
+    pub fn share_in_scopes(&self) -> Option<f64> {
+        let threaded = self.categories.iter().filter(|row| row.is_threaded());
+        let busiest: HashMap<_, _> = threaded
+            .filter_map(|row| Some((row.name.as_str(), row.threads.as_ref()?.max as f64)))
+            .collect();
+        let processes = self.processes.len().max(1) as f64;
+        let times = self.tree.iter().filter_map(|row| {
+            let time = row.total(WALL_TIME)?.as_f64();
+            Some(busiest.get(row.name.as_str()).map_or(time, |most| time.min(most * processes)))
+        });
+        Some((times.reduce(|a, b| a + b)? / self.run_time()?).min(1.0))
+    }
+
+    /// The categories, hottest first: by the self value of `metric`, then by name. For wall time,
+    /// those that are too short to time come last.
+    pub fn hot_spots(&self, metric: &str) -> Vec<&Row> {
+        let mut rows: Vec<_> = self.categories.iter().map(|row| (row.heat(metric), row)).collect();
+        rows.sort_by(|a, b| b.0.total_cmp(&a.0).then_with(|| a.1.name.cmp(&b.1.name)));
+        rows.into_iter().map(|(_, row)| row).collect()
+    }
+
+    fn elapsed(&self) -> f64 {
+        match &self.processes[..] {
+            [] => self.run.elapsed as f64,
+            processes => processes.iter().map(|process| process.elapsed as f64).sum(),
+        }
+    }
+}
+
+impl Row {
+    /// Its total wall time over [`Profile::run_time`]. Times add up over threads, so a row that
+    /// several threads ran can exceed 1.
+    pub fn share_of(&self, run_time: f64) -> Option<Value> {
+        self.value(WALL_TIME).map(|time| Value { number: time.number / run_time, ..time })
+    }
+
+    /// Whether more was taken out of its wall time as hwc's own cost than was left. Such a time
+    /// is `approximate`, and does not rank as a hot spot.
+    pub fn is_too_short(&self) -> bool {
+        self.total(WALL_TIME).is_some_and(|time| self.overhead > time.as_u64())
+    }
+
+    /// What [`Profile::hot_spots`] sorts by: the self value of `metric`, or a negative number if
+    /// the row has none to rely on.
+    pub fn heat(&self, metric: &str) -> f64 {
+        match self.own(metric) {
+            None => -2.0,
+            Some(_) if metric == WALL_TIME && self.is_too_short() => -1.0,
+            Some(own) => own.as_f64(),
+        }
+    }
+
+    /// Sets or clears the `approximate` status of a short row. Adding rows keeps the weakest
+    /// status, so without clearing, one short call path would mark a long category.
+    pub(super) fn mark_if_too_short(&mut self) {
+        let Some(time) = self.metric(WALL_TIME) else { return };
+        let marked =
+            time.status == Status::Approximate && time.reason.as_deref() == Some(TOO_SHORT);
+        let (status, reason) = match self.is_too_short() {
+            true if time.status < Status::Approximate => (Status::Approximate, Some(TOO_SHORT)),
+            false if marked => (Status::Measured, None),
+            _ => return,
+        };
+        if let Some(time) = self.metrics.get_mut(WALL_TIME) {
+            (time.status, time.reason) = (status, reason.map(Into::into));
+        }
+    }
+}
