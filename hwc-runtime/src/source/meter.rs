@@ -3,7 +3,7 @@
 //! To add one, implement [`Meter`] and list it in [`ALL`].
 
 use super::simulated::{self, Tally};
-use super::{Description, Unavailable, allocator, os};
+use super::{Description, Threads, Unavailable, allocator, os};
 use crate::event::Event;
 
 /// A thread's counts from one source, by slot.
@@ -12,11 +12,22 @@ pub(super) type Counts = [u64; Slots::BITS as usize];
 pub(super) type Slots = u64;
 
 /// Every such source. The first to claim an event counts it, ahead of the hardware.
-pub(super) static ALL: [&dyn Meter; 4] =
-    [&allocator::Allocations, &Simulator, &os::CpuClock, &os::Usage];
+pub(super) static ALL: &[&dyn Meter] = &[
+    &allocator::Allocations,
+    &Simulator,
+    &os::CpuClock(Threads::Calling),
+    &os::Usage(Threads::Calling),
+    &os::CpuClock(Threads::All),
+    &os::Usage(Threads::All),
+];
 
 /// Only `describe` may allocate.
 pub(super) trait Meter: Sync {
+    /// Whose work it counts.
+    fn threads(&self) -> Threads {
+        Threads::Calling
+    }
+
     /// The place of `event` in [`Counts`], or `None` to leave it to other sources.
     fn slot(&self, event: Event) -> Option<Result<usize, Unavailable>>;
 

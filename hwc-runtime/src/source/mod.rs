@@ -32,9 +32,28 @@ pub use unavailable::Unavailable;
 use crate::event::Event;
 use registry::{Origin, SOURCES};
 
+/// Whose work a counter counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Threads {
+    /// That of the thread that reads it.
+    Calling,
+    /// That of every thread of the process.
+    All,
+}
+
 /// The lanes whose sum is `event`, or why it cannot be counted. `WALL_TIME` needs none.
 pub fn resolve(event: Event) -> Result<CounterSet, Unavailable> {
-    let lanes = SOURCES.resolve(event)?;
+    resolve_for(event, Threads::Calling)
+}
+
+/// The same for counters that count every thread of the process: the one that reads them, and
+/// those that start later too.
+pub fn resolve_all_threads(event: Event) -> Result<CounterSet, Unavailable> {
+    resolve_for(event, Threads::All)
+}
+
+fn resolve_for(event: Event, threads: Threads) -> Result<CounterSet, Unavailable> {
+    let lanes = SOURCES.resolve(event, threads)?;
     for lane in lanes.iter() {
         lane.set_repeatable(SOURCES.origin(lane).is_some_and(|origin| origin.is_repeatable()));
     }
@@ -52,7 +71,12 @@ pub fn way_to_read(lanes: CounterSet) -> way::Way {
 
 /// How `event` is counted; the method is empty if it is not. For reports: this allocates.
 pub fn describe(event: Event) -> Description {
-    SOURCES.describe(event)
+    SOURCES.describe(event, Threads::Calling)
+}
+
+/// The same for the counters of [`resolve_all_threads`].
+pub fn describe_all_threads(event: Event) -> Description {
+    SOURCES.describe(event, Threads::All)
 }
 
 /// Whether hardware counters are read from user space, which needs no system call.

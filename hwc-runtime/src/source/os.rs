@@ -4,31 +4,25 @@
 use std::time::Duration;
 
 use super::meter::{Counts, Meter};
-use super::{Description, Unavailable};
+use super::{Description, Threads, Unavailable};
 use crate::event::Event;
-
-#[derive(Clone, Copy)]
-enum Of {
-    Thread,
-    Process,
-}
 
 /// The CPU time, user and kernel, that the calling thread has used.
 pub fn thread_cpu_time() -> Option<Duration> {
-    cpu_time(Of::Thread)
+    cpu_time(Threads::Calling)
 }
 
 /// The CPU time, user and kernel, that all threads of the process have used.
 pub fn process_cpu_time() -> Option<Duration> {
-    cpu_time(Of::Process)
+    cpu_time(Threads::All)
 }
 
 #[cfg(unix)]
 #[inline]
-fn cpu_time(of: Of) -> Option<Duration> {
+fn cpu_time(of: Threads) -> Option<Duration> {
     read_clock(match of {
-        Of::Thread => libc::CLOCK_THREAD_CPUTIME_ID,
-        Of::Process => libc::CLOCK_PROCESS_CPUTIME_ID,
+        Threads::Calling => libc::CLOCK_THREAD_CPUTIME_ID,
+        Threads::All => libc::CLOCK_PROCESS_CPUTIME_ID,
     })
 }
 
@@ -45,7 +39,7 @@ pub fn read_clock(clock: libc::clockid_t) -> Option<Duration> {
 }
 
 #[cfg(windows)]
-fn cpu_time(of: Of) -> Option<Duration> {
+fn cpu_time(of: Threads) -> Option<Duration> {
     use windows_sys::Win32::Foundation::FILETIME;
     use windows_sys::Win32::System::Threading::{
         GetCurrentProcess, GetCurrentThread, GetProcessTimes, GetThreadTimes,
@@ -56,8 +50,8 @@ fn cpu_time(of: Of) -> Option<Duration> {
     // SAFETY: the handles stand for the caller, and the four pointers are valid for writing.
     let succeeded = unsafe {
         match of {
-            Of::Thread => GetThreadTimes(GetCurrentThread(), created, exited, kernel, user),
-            Of::Process => GetProcessTimes(GetCurrentProcess(), created, exited, kernel, user),
+            Threads::Calling => GetThreadTimes(GetCurrentThread(), created, exited, kernel, user),
+            Threads::All => GetProcessTimes(GetCurrentProcess(), created, exited, kernel, user),
         }
     };
     let ticks =
@@ -66,75 +60,86 @@ fn cpu_time(of: Of) -> Option<Duration> {
 }
 
 #[cfg(not(any(unix, windows)))]
-fn cpu_time(_: Of) -> Option<Duration> {
+fn cpu_time(_: Threads) -> Option<Duration> {
     None
 }
 
-/// The calling thread's page faults and context switches.
-#[cfg(any(
-    target_os = "linux",
-    target_os = "android",
-    target_os = "freebsd",
-    target_os = "openbsd"
-))]
-fn usage() -> Option<[u64; 2]> {
+/// Page faults and context switches.
+#[cfg(unix)]
+fn usage(of: Threads) -> Option<[u64; 2]> {
+    const HAS_RUSAGE_THREAD: bool = cfg!(any(
+        target_os = "linux",
+        target_os = "android",
+        target_os = "freebsd",
+        target_os = "openbsd"
+    ));
     // The same on these systems, and not in `libc` for all of them.
     const RUSAGE_THREAD: libc::c_int = 1;
+    let who = match of {
+        Threads::Calling => HAS_RUSAGE_THREAD.then_some(RUSAGE_THREAD)?,
+        Threads::All => libc::RUSAGE_SELF,
+    };
     let mut usage = std::mem::MaybeUninit::zeroed();
     // SAFETY: zeros are a valid `rusage`, and the call only overwrites its fields.
     let usage = unsafe {
-        (libc::getrusage(RUSAGE_THREAD, usage.as_mut_ptr()) == 0).then(|| usage.assume_init_ref())
+        (libc::getrusage(who, usage.as_mut_ptr()) == 0).then(|| usage.assume_init_ref())
     }?;
     Some([usage.ru_minflt + usage.ru_majflt, usage.ru_nvcsw + usage.ru_nivcsw].map(|n| n as u64))
 }
 
-/// Other systems count them per process, if at all.
-#[cfg(not(any(
-    target_os = "linux",
-    target_os = "android",
-    target_os = "freebsd",
-    target_os = "openbsd"
-)))]
-fn usage() -> Option<[u64; 2]> {
+#[cfg(not(unix))]
+fn usage(_: Threads) -> Option<[u64; 2]> {
     None
 }
 
 /// `CPU_TIME`.
-pub(super) struct CpuClock;
+pub(super) struct CpuClock(pub Threads);
 
 impl Meter for CpuClock {
+    fn threads(&self) -> Threads {
+        self.0
+    }
+
     fn slot(&self, event: Event) -> Option<Result<usize, Unavailable>> {
         (event == Event::CpuTime)
-            .then(|| thread_cpu_time().map(|_| 0).ok_or(Unavailable::NotPerThread))
+            .then(|| cpu_time(self.0).map(|_| 0).ok_or(Unavailable::NotPerThread))
     }
 
     fn fetch(&self, counts: &mut Counts) -> Option<u64> {
-        counts[0] = thread_cpu_time()?.as_nanos() as u64;
+        counts[0] = cpu_time(self.0)?.as_nanos() as u64;
         Some(0)
     }
 
     fn describe(&self, _event: Event) -> Description {
         let inexact = cfg!(windows)
             .then_some("Windows adds to a thread's CPU time only at timer ticks, 16 ms apart");
-        Description { inexact, ..Description::exact("thread CPU clock") }
+        let method = match self.0 {
+            Threads::Calling => "thread CPU clock",
+            Threads::All => "process CPU clock",
+        };
+        Description { inexact, ..Description::exact(method) }
     }
 }
 
 /// `PAGE_FAULTS` and `CONTEXT_SWITCHES`.
-pub(super) struct Usage;
+pub(super) struct Usage(pub Threads);
 
 impl Meter for Usage {
+    fn threads(&self) -> Threads {
+        self.0
+    }
+
     fn slot(&self, event: Event) -> Option<Result<usize, Unavailable>> {
         let slot = match event {
             Event::PageFaults => 0,
             Event::ContextSwitches => 1,
             _ => return None,
         };
-        Some(usage().map(|_| slot).ok_or(Unavailable::NotPerThread))
+        Some(usage(self.0).map(|_| slot).ok_or(Unavailable::NotPerThread))
     }
 
     fn fetch(&self, counts: &mut Counts) -> Option<u64> {
-        [counts[0], counts[1]] = usage()?;
+        [counts[0], counts[1]] = usage(self.0)?;
         Some(0)
     }
 

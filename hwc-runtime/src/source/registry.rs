@@ -4,7 +4,7 @@ use super::backend::Backend;
 use super::counter_id::{CounterId, CounterSet, MAX_COUNTERS};
 use super::meter;
 use super::perf::{Linux, Pmu, Spec};
-use super::{Unavailable, papi};
+use super::{Threads, Unavailable, papi};
 use crate::event::{Event, names};
 use crate::heap::{self, List, Map};
 use crate::lock::{Guard, Lock};
@@ -39,7 +39,7 @@ impl Origin {
 
 struct Registry {
     lanes: List<Origin>,
-    events: Map<Event, Result<CounterSet, Unavailable>>,
+    events: Map<(Event, Threads), Result<CounterSet, Unavailable>>,
 }
 
 /// The state that all threads share. No code takes one of its locks while holding the other, but
@@ -55,24 +55,29 @@ impl Sources {
         Sources { registry: Lock::new(registry), pmu: Lock::new(pmu) }
     }
 
-    pub fn resolve(&self, event: Event) -> Result<CounterSet, Unavailable> {
-        if let Some(known) = self.registry.lock().events.get(&event) {
+    pub fn resolve(&self, event: Event, threads: Threads) -> Result<CounterSet, Unavailable> {
+        if let Some(known) = self.registry.lock().events.get(&(event, threads)) {
             return *known;
         }
-        match self.find(event) {
+        match self.find(event, threads) {
             Err(cause) if cause.is_passing() => Err(cause),
-            found => *self.registry.lock().events.entry(event).or_insert(found),
+            found => *self.registry.lock().events.entry((event, threads)).or_insert(found),
         }
     }
 
-    fn find(&self, event: Event) -> Result<CounterSet, Unavailable> {
-        for (source, meter) in meter::ALL.iter().enumerate() {
+    fn find(&self, event: Event, threads: Threads) -> Result<CounterSet, Unavailable> {
+        for (source, meter) in
+            meter::ALL.iter().enumerate().filter(|(_, it)| it.threads() == threads)
+        {
             if let Some(slot) = meter.slot(event).transpose()? {
                 return self.lane(Origin::Meter { source, slot }).map(CounterSet::from);
             }
         }
         if event == Event::WallTime {
             return Ok(CounterSet::EMPTY);
+        }
+        if threads == Threads::All {
+            return Err(Unavailable::OneThreadOnly);
         }
         match Backend::from_env()? {
             Backend::Perf => self.perf(event),
@@ -120,8 +125,8 @@ impl Sources {
         self.registry.lock().lanes.get(lane.index()).copied()
     }
 
-    pub fn describe(&self, event: Event) -> Description {
-        let Ok(lanes) = self.resolve(event) else { return Description::default() };
+    pub fn describe(&self, event: Event, threads: Threads) -> Description {
+        let Ok(lanes) = self.resolve(event, threads) else { return Description::default() };
         match lanes.iter().last().and_then(|lane| self.origin(lane)) {
             None => Description::exact("clock"),
             Some(Origin::Meter { source, .. }) => meter::ALL[source].describe(event),

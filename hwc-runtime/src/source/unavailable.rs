@@ -59,6 +59,9 @@ pub enum Unavailable {
     /// The operating system does not keep this count for each thread.
     #[error("this operating system does not count it per thread")]
     NotPerThread,
+    /// Its source keeps no count for the whole process.
+    #[error("it can be counted for one thread only, and the scope has `all_threads`")]
+    OneThreadOnly,
     /// The global allocator is not a `CountingAllocator`.
     #[error("the global allocator is not hwc::CountingAllocator")]
     NoAllocator,
@@ -142,6 +145,7 @@ impl Unavailable {
             }
             Self::Kernel(_) => "run `hwc doctor`".into(),
             Self::NotPerThread => "run on Linux, FreeBSD or OpenBSD".into(),
+            Self::OneThreadOnly => "count it in a scope without `all_threads`".into(),
             Self::NoAllocator => "add `#[global_allocator] static ALLOCATOR: \
                                   hwc::CountingAllocator = hwc::CountingAllocator::system();`"
                 .into(),

@@ -34,7 +34,10 @@ fn the_kinds_counts_add_up_unscaled() {
         rig.scope("branch-misses", MS);
         visit(rig, &[(BIG, 7)]);
         assert_eq!(rig.end(scope), exact([9 * MS + 7, 18 * MS + 14]));
-        assert_eq!(rig.sources.describe(Event::parse("PAPI_TOT_CYC")).partial, None);
+        assert_eq!(
+            rig.sources.describe(Event::parse("PAPI_TOT_CYC"), Threads::Calling).partial,
+            None
+        );
 
         let reads = if rig.kernel.machine().has_pages { 0 } else { 4 };
         assert_eq!(rig.calls(|rig| _ = rig.scope("PAPI_TOT_CYC PAPI_TOT_INS", 1)), (reads, 0));
@@ -50,7 +53,12 @@ fn an_event_that_one_kind_lacks_is_partial() {
             let values = rig.end(scope);
             assert_eq!(values[..1], exact([8 * MS]));
             assert_eq!(values[1].share, 0.75);
-            assert!(rig.sources.describe(Event::parse("PAPI_FP_OPS")).partial.is_some());
+            assert!(
+                rig.sources
+                    .describe(Event::parse("PAPI_FP_OPS"), Threads::Calling)
+                    .partial
+                    .is_some()
+            );
 
             assert_eq!(rig.scope("PAPI_FP_OPS", 100)[0].share, 0.0, "however short the call");
             visit(rig, &[(BIG, 0)]);

@@ -14,7 +14,7 @@ use super::Pmu;
 use crate::event::{Cpu, CpuId, CustomRecipes, Event};
 use crate::source::registry::Sources;
 use crate::source::way::{DIRECT, INDIRECT, Way};
-use crate::source::{CounterSet, Edge, EventSetId, ThreadCounters, Unavailable, layout};
+use crate::source::{CounterSet, Edge, EventSetId, ThreadCounters, Threads, Unavailable, layout};
 
 /// One thread on a fake machine.
 struct Rig {
@@ -74,7 +74,7 @@ impl Rig {
     }
 
     fn resolve(&self, name: &'static str) -> Result<CounterSet, Unavailable> {
-        self.sources.resolve(Event::parse(name))
+        self.sources.resolve(Event::parse(name), Threads::Calling)
     }
 
     fn reader(&mut self, names: &'static str) -> (EventSetId, Vec<CounterSet>) {
