@@ -16,6 +16,8 @@ pub const EXIT_TROUBLE: u8 = 2;
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(transparent)]
+    Annotate(#[from] crate::annotate::Failure),
+    #[error(transparent)]
     Simulate(#[from] crate::simulate::Failure),
     #[error(transparent)]
     Rename(#[from] crate::diff::RenameError),

@@ -1,5 +1,6 @@
 //! The `hwc` command.
 
+mod annotate;
 mod columns;
 mod diff;
 mod doctor;
@@ -28,6 +29,7 @@ struct Cli {
 /// Each verb is a module with an `Args`, whose doc comment is its help.
 #[derive(Subcommand)]
 enum Verb {
+    Annotate(annotate::Args),
     Doctor(doctor::Args),
     Events(events::Args),
     Report(report::Args),
@@ -38,6 +40,7 @@ enum Verb {
 impl Verb {
     fn run(self) -> Result<ExitCode, Error> {
         match self {
+            Self::Annotate(args) => args.run(),
             Self::Doctor(args) => args.run(),
             Self::Events(args) => args.run(),
             Self::Report(args) => args.run(),
