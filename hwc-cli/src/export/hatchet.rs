@@ -59,8 +59,12 @@ pub fn write(merged: &Profile, inputs: &Inputs, out: &mut dyn Write) -> io::Resu
 }
 
 /// Hatchet's `time` is in seconds.
-fn in_column_unit(metric: &str, value: Amount) -> Amount {
-    if metric == WALL_TIME { Amount::Real(value.as_f64() / 1e9) } else { value }
+fn in_column_unit(metric: &str, value: Amount) -> Value {
+    match value {
+        _ if metric == WALL_TIME => json!(value.as_f64() / 1e9),
+        Amount::Whole(count) => json!(count),
+        Amount::Real(real) => json!(real),
+    }
 }
 
 fn head(profile: &Profile, metrics: &[&str], places: &[Place]) -> Value {
@@ -75,7 +79,7 @@ fn head(profile: &Profile, metrics: &[&str], places: &[Place]) -> Value {
     };
     let weakest = |&metric: &&str| {
         let statuses = profile.categories.iter().filter_map(|row| Some(row.metric(metric)?.status));
-        (metric.to_owned(), json!(statuses.max().unwrap_or(Status::Unavailable)))
+        (metric.to_owned(), json!(statuses.max().unwrap_or(Status::Unavailable).name()))
     };
     json!({
         "column_metadata": Vec::from_iter(columns.iter().map(|name| json!({"is_value": name != "path"}))),

@@ -2,11 +2,10 @@
 
 use std::borrow::Cow;
 use std::fs::{self, File};
-use std::io::{self, BufReader};
+use std::io::{self};
 use std::iter;
 use std::path::{Path, PathBuf};
 
-use serde::Deserialize;
 use tempfile::NamedTempFile;
 
 use super::family::{Kin, kin};
@@ -33,7 +32,7 @@ pub(super) fn save(profile: &Profile, path: &Path, guest: bool) -> io::Result<Pa
 fn with_job_of_run<'a>(profile: &'a Profile, path: &Path) -> Cow<'a, Profile> {
     let mut profile = Cow::Borrowed(profile);
     if profile.run.rank.is_none()
-        && let Some(other) = File::open(path).ok().as_ref().and_then(author)
+        && let Some(other) = File::open(path).ok().as_ref().and_then(Run::from_json_head)
         && other.job != profile.run.job
         && kin(&profile.run, &other) == Kin::Elder
     {
@@ -73,7 +72,7 @@ fn claim(
         if !hold(&existing, name) {
             continue;
         }
-        match author(&existing).map(|other| (kin(run, &other), other.pid)) {
+        match Run::from_json_head(&existing).map(|other| (kin(run, &other), other.pid)) {
             None | Some((Kin::Stranger, _)) => {
                 // Windows cannot replace an open file, and elsewhere the lock must outlast this.
                 let _held = cfg!(unix).then_some(existing);
@@ -115,13 +114,4 @@ fn hold(file: &File, name: &Path) -> bool {
 #[cfg(not(unix))]
 fn hold(_: &File, _: &Path) -> bool {
     true
-}
-
-/// The process that wrote `file`, if it is a profile.
-fn author(file: &File) -> Option<Run> {
-    #[derive(Deserialize)]
-    struct Head {
-        run: Run,
-    }
-    serde_json::from_reader(BufReader::new(file)).ok().map(|head: Head| head.run)
 }

@@ -4,8 +4,6 @@ use std::cmp::Ordering;
 use std::fmt;
 use std::ops::Add;
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
-
 /// A total: exact while it is a whole number that fits.
 #[derive(Clone, Copy, Debug)]
 pub enum Amount {
@@ -52,6 +50,12 @@ impl Amount {
             Self::Whole(_) => self,
             Self::Real(real) => real.round().into(),
         }
+    }
+}
+
+impl Default for Amount {
+    fn default() -> Self {
+        Self::Whole(0)
     }
 }
 
@@ -103,26 +107,6 @@ impl fmt::Display for Amount {
         match self {
             Self::Whole(count) => count.fmt(f),
             Self::Real(real) => real.fmt(f),
-        }
-    }
-}
-
-impl Serialize for Amount {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match *self {
-            Self::Whole(count) => serializer.serialize_u64(count),
-            Self::Real(real) => serializer.serialize_f64(real),
-        }
-    }
-}
-
-impl<'de> Deserialize<'de> for Amount {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let number = serde_json::Number::deserialize(deserializer)?;
-        match (number.as_u64(), number.as_f64()) {
-            (Some(count), _) => Ok(count.into()),
-            (_, Some(real)) if real >= 0.0 => Ok(real.into()),
-            _ => Err(de::Error::custom(format_args!("the amount {number} is negative"))),
         }
     }
 }

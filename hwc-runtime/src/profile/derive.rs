@@ -252,6 +252,7 @@ impl Profile {
             row.drop_implied_cohort();
             row.mark_if_too_short();
             row.compute_rate();
+            row.ranks.iter_mut().for_each(|ranks| ranks.imbalance = ranks.time.imbalance());
             // A rank's time is then a sum over threads, which may or may not have run at once.
             if let Some(ranks) = row.ranks.as_mut().filter(|_| threaded.contains(&row.name)) {
                 ranks.mflops = None;

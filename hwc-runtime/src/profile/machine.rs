@@ -2,13 +2,10 @@
 
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
-
 use super::{ByName, Status};
 
 /// A machine's peak rates, as `hwc peak` measures them.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Machine {
     /// The CPU's model name. Empty if unknown.
     pub cpu_name: String,
@@ -25,8 +22,7 @@ pub struct Machine {
 }
 
 /// The peak rates of some number of threads.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Roofs {
     /// MFLOP/s, by kind of arithmetic: `f64`, `f32`, `f64_scalar` and `f32_scalar`.
     pub mflops: ByName<f64>,
@@ -35,11 +31,10 @@ pub struct Roofs {
 }
 
 /// A limit on a scope's speed.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Bound {
     /// The flop rate.
     #[default]
-    #[serde(rename = "compute")]
     Compute,
     /// The bandwidth of the first-level data cache.
     L1,
@@ -48,7 +43,6 @@ pub enum Bound {
     /// The bandwidth of the third-level cache.
     L3,
     /// The bandwidth of main memory.
-    #[serde(rename = "DRAM")]
     Dram,
 }
 
@@ -69,8 +63,7 @@ impl fmt::Display for Bound {
 }
 
 /// Where a scope stands under the roofs of a [`Machine`].
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Roofline {
     /// The lowest roof over the scope.
     pub bound: Bound,
@@ -94,16 +87,4 @@ pub struct Roofline {
     pub vectorised: Option<f64>,
     /// The number of threads whose roofs apply.
     pub threads: u32,
-}
-
-impl Machine {
-    /// The text that `hwc peak -o` writes.
-    pub fn to_json(&self) -> String {
-        serde_json::to_string(self).expect("all keys are strings") + "\n"
-    }
-
-    /// Reads what `hwc peak -o` wrote.
-    pub fn from_json(bytes: &[u8]) -> Result<Self, super::ReadError> {
-        serde_json::from_slice(bytes).map_err(|why| super::ReadError::Foreign(why.to_string()))
-    }
 }

@@ -198,8 +198,8 @@ fn as_one_rank(profile: &mut Profile) {
     }
     profile.for_each_row(|row| {
         let flop_time = row.flops_and_time().map_or(0, |(_, time)| time.number as u64);
-        row.ranks =
-            spread(row).map(|time| Box::new(Ranks { time, slowest: id, flop_time, mflops: None }));
+        row.ranks = spread(row)
+            .map(|time| Box::new(Ranks { time, slowest: id, flop_time, ..Ranks::default() }));
     });
 }
 

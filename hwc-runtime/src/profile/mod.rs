@@ -16,7 +16,6 @@ mod model;
 mod series;
 mod shares;
 mod since;
-mod wire;
 
 pub use amount::Amount;
 pub use by_name::ByName;

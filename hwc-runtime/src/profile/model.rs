@@ -4,9 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
-use super::{Amount, ByName, Histogram, Machine, Roofline, Series, Summary, wire};
+use super::{Amount, ByName, Histogram, Machine, Roofline, Series, Summary};
 use crate::system::SystemInfo;
 
 /// The metric that every scope records.
@@ -51,25 +49,21 @@ pub struct Profile {
 }
 
 /// The process that a profile came from.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Run {
     /// The file name of the executable.
     pub program: String,
     /// What all processes of one run share, and no other run has. Empty if that is unknown.
     pub job: String,
     /// When the process ran, in a form that tells a rerun from a process of the same run.
-    #[serde(skip_serializing_if = "String::is_empty")]
     pub lifetime: String,
     /// The host's name.
     pub host: String,
     /// The process id.
     pub pid: u32,
     /// The rank that a launcher gave it.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub rank: Option<u32>,
     /// How many ranks the launcher started.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub ranks: Option<u32>,
     /// When recording began, in seconds since 1970.
     pub started: u64,
@@ -79,12 +73,11 @@ pub struct Run {
     pub elapsed: u64,
     /// The time that hwc itself took, summed over threads. It has been taken out of every row.
     /// `None` where nothing was taken out.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub overhead: Option<u64>,
 }
 
 /// One of the processes of a merged profile.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Process {
     /// Which one.
     pub id: ProcessId,
@@ -97,10 +90,9 @@ pub struct Process {
 }
 
 /// Names a process: by its rank where it has one.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ProcessId {
     /// The rank that a launcher gave it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rank: Option<u32>,
     /// The process id.
     pub pid: u32,
@@ -116,85 +108,63 @@ impl fmt::Display for ProcessId {
 }
 
 /// A category, or a node of the call tree.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Row {
     /// The category's name.
     pub name: String,
     /// Where it is annotated, as `file:line`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub location: Option<String>,
     /// The further places that use this name, in order. See [`Row::locations`].
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub other_locations: Vec<String>,
     /// Every entry, open and recursive ones too.
     pub calls: u64,
     /// The calls that had not ended.
-    #[serde(default)]
     pub open: u64,
     /// The calls that `HWC_MUTE_BELOW` counted but did not measure. They are among `calls`.
-    #[serde(default)]
     pub muted: u64,
     /// How often its futures were polled. 0 for a scope that is not async.
-    #[serde(default)]
     pub polls: u64,
     /// The wall time of the longest poll.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub longest_poll: Option<u64>,
     /// The async calls that were dropped before their end. They are among `calls`.
-    #[serde(default)]
     pub cancelled: u64,
     /// What was counted, by name.
     pub metrics: ByName<Metric>,
     /// The calls, split by which metrics they have, so that a ratio can use only those that have
     /// both its terms. Empty where all calls have all metrics.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub cohorts: Vec<Cohort>,
     /// The rate of floating-point operations.
-    #[serde(default, with = "wire::rate")]
     pub mflops: Option<Rate>,
     /// Built-in and user formulas that have a value here.
-    #[serde(default)]
     pub derived: ByName<f64>,
     /// The status of those derived values that are weaker than measured.
-    #[serde(default, skip_serializing_if = "ByName::is_empty")]
     pub derived_status: ByName<Status>,
     /// hwc's own cost in this row and beneath it. Where [`Run::overhead`] is set, it has been
     /// taken out of the wall time.
-    #[serde(default)]
     pub overhead: u64,
     /// Wall time over the threads that ran it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub threads: Option<Spread>,
     /// A category's calls and metrics on each thread. No two have the same name.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub by_thread: Vec<ThreadRow>,
     /// For a scope with workers: the busiest thread's time over the mean thread's, taken call by
     /// call and weighted by time.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub imbalance: Option<f64>,
     /// For a scope with workers: the threads' busy time over the scope's wall time.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub parallelism: Option<f64>,
     /// Its calls and time over the course of the run.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub series: Option<Box<Series>>,
     /// What limits its speed, where a roofline was made.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub roofline: Option<Box<Roofline>>,
     /// A category's self counts by source line, from `hwc simulate --lines`, hottest first.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub lines: Vec<Line>,
     /// In a merged profile, how it went over the processes that ran it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ranks: Option<Box<Ranks>>,
     /// The rows beneath a tree node.
-    #[serde(default, skip_serializing, deserialize_with = "wire::children")]
     pub children: Vec<Row>,
 }
 
 /// What one thread spent in a category.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct ThreadRow {
     /// The thread's name.
     pub name: String,
@@ -208,8 +178,7 @@ pub struct ThreadRow {
 }
 
 /// The self counts of one source line, or of a whole function that has no debug information.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Line {
     /// The function's demangled name.
     pub function: String,
@@ -222,8 +191,7 @@ pub struct Line {
 }
 
 /// How a value was obtained, from the strongest to the weakest.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Status {
     /// Counted from start to end.
     #[default]
@@ -256,11 +224,25 @@ impl Status {
         Self::Partial,
         Self::Unavailable,
     ];
+
+    /// Its name in the profile file.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Measured => "measured",
+            Self::Simulated => "simulated",
+            Self::Declared => "declared",
+            Self::Approximate => "approximate",
+            Self::Scaled => "scaled",
+            Self::Sampled => "sampled",
+            Self::Partial => "partial",
+            Self::Unavailable => "unavailable",
+        }
+    }
 }
 
 impl fmt::Display for Status {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
+        f.pad(self.name())
     }
 }
 
@@ -286,17 +268,15 @@ pub struct Metric {
 }
 
 /// Calls that have the same metrics.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Cohort {
     /// How many.
     pub calls: u64,
     /// Their totals.
     pub totals: ByName<Amount>,
     /// Whether their `DECLARED_FLOPS` are their own declaration, and not their children's.
-    #[serde(default)]
     pub declares_flops: bool,
     /// Whether sampling skipped these calls, so that all totals but the declared are estimates.
-    #[serde(default)]
     pub skipped: bool,
 }
 
@@ -314,7 +294,7 @@ pub struct Rate {
 }
 
 /// How wall time is spread over threads or ranks.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Spread {
     /// How many took part.
     pub count: u64,
@@ -327,7 +307,7 @@ pub struct Spread {
 }
 
 /// One row over the processes of a merged profile.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Ranks {
     /// The row's total wall time in each process that ran it.
     pub time: Spread,
@@ -337,8 +317,9 @@ pub struct Ranks {
     pub flop_time: u64,
     /// The job's MFLOP/s: all processes' flops over `flop_time`. `None` if a process ran the
     /// category on several threads.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub mflops: Option<f64>,
+    /// The slowest process's time over the mean, among those that ran the row.
+    pub imbalance: Option<f64>,
 }
 
 /// A number, and how it was obtained.

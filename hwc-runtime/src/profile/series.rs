@@ -1,9 +1,7 @@
 //! A row's calls and time over the course of the run.
 
-use serde::{Deserialize, Serialize};
-
 /// Calls and wall time in equal steps. The first step begins when the run does.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Series {
     /// The length of a step, in nanoseconds. It is a power of two, so that series can be added.
     pub step: u64,
@@ -13,7 +11,6 @@ pub struct Series {
     pub time: Vec<u64>,
     /// How many empty steps come before the lists. It is 0 except during a merge, which counts
     /// steps from 1970 so that the order of the files does not matter.
-    #[serde(skip)]
     skipped: u64,
 }
 

@@ -3,13 +3,12 @@
 #[cfg(target_os = "linux")]
 mod linux;
 
-use serde::{Deserialize, Serialize};
 use sysinfo::{CpuRefreshKind, MemoryRefreshKind, System};
 
 use crate::event::CpuId;
 
 /// The machine that a program runs on.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct SystemInfo {
     /// The CPU's model name.
     pub cpu_name: String,
@@ -20,19 +19,16 @@ pub struct SystemInfo {
     /// Memory that programs can still take without swapping, in bytes.
     pub free_memory: u64,
     /// Logical CPUs.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cores: Option<u32>,
     /// The first CPU's caches, innermost first. Linux only.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub caches: Vec<Cache>,
     /// The memory that this process's container or batch job may use, in bytes, if that is less
     /// than the machine has. Linux only.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub memory_limit: Option<u64>,
 }
 
 /// One of a CPU's caches.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Cache {
     /// 1 for the cache nearest the core.
     pub level: u8,
@@ -43,10 +39,10 @@ pub struct Cache {
 }
 
 /// What a cache holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum CacheKind {
     /// Data.
+    #[default]
     Data,
     /// Instructions.
     Instruction,

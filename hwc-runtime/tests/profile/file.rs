@@ -155,10 +155,15 @@ fn contradictions_are_named() {
     let twice = json!([fixed_keys()["categories"][0], fixed_keys()["categories"][0]]);
     for (path, key, value, cause) in [
         (row, "open", json!(5), "more open calls"),
-        (row, "calls", json!("4"), "invalid type"),
+        (
+            row,
+            "calls",
+            json!("4"),
+            r#"expected a whole number from 0 to 18446744073709551615, found "4", at /categories/0/calls"#,
+        ),
         (time, "total", json!(-1), "negative"),
         (time, "total", Value::Null, "no total"),
-        (time, "status", json!("guessed"), "unknown variant"),
+        (time, "status", json!("guessed"), "one of measured, simulated"),
         (time, "coverage", json!(1.5), "coverage"),
         (time, "p50", json!(41), "out of order"),
         (time, "histogram", json!([1, 2, 3]), "without a count"),

@@ -21,7 +21,7 @@ pub struct Page<'a> {
     /// Parents come before their children.
     nodes: Vec<Node>,
     processes: Vec<ProcessTime>,
-    statuses: BTreeMap<Status, Sign>,
+    statuses: BTreeMap<&'static str, Sign>,
     flags: [Sign; 2],
     machine: Vec<(&'static str, String)>,
     methods: Vec<(&'a str, String)>,
@@ -74,7 +74,7 @@ impl<'a> Page<'a> {
             categories: all().map(|row| rows.category(row)).collect(),
             nodes: rows.nodes(),
             processes: processes(profile),
-            statuses: Status::ALL.map(sign).into(),
+            statuses: Status::ALL.map(sign).map(|(status, sign)| (status.name(), sign)).into(),
             flags: [report::OPEN, report::OVERHEAD].map(|(mark, meaning)| Sign { mark, meaning }),
             machine: machine(profile),
             methods: methods(profile),

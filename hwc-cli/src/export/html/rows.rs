@@ -14,11 +14,15 @@ type Unit = fn(f64) -> String;
 
 /// A number, its text, and its status unless that is measured.
 #[derive(Serialize)]
-pub struct Cell(f64, String, #[serde(skip_serializing_if = "Option::is_none")] Option<Status>);
+pub struct Cell(
+    f64,
+    String,
+    #[serde(skip_serializing_if = "Option::is_none")] Option<&'static str>,
+);
 
 impl Cell {
     pub fn new(number: f64, status: Status, unit: Unit) -> Self {
-        Self(number, unit(number), (status != Status::Measured).then_some(status))
+        Self(number, unit(number), (status != Status::Measured).then_some(status.name()))
     }
 
     pub fn of(value: Value, unit: Unit) -> Self {

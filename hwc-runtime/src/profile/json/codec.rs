@@ -1,0 +1,495 @@
+//! Rust values as JSON events.
+//!
+//! serde_json is not used, because its `PartialEq` impls on std's types break type inference in
+//! every crate that links it, and hwc is linked into other people's crates.
+//!
+//! Reading functions are `#[inline]`, so that only programs that read profiles compile them.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::fmt::{self, Write as _};
+use std::io::{self, Write};
+
+pub(super) use json_event_parser::JsonEvent as Event;
+use json_event_parser::{LowLevelJsonSerializer, SliceJsonParser};
+
+use crate::profile::{Amount, ByName};
+
+/// A value that has a form in JSON.
+pub(super) trait Json: Default {
+    fn write(&self, out: &mut Writer<'_>);
+
+    /// Reads the value that begins with `first`. It fills `self` in place, which keeps the stack
+    /// frames of a deep tree small.
+    fn read<'a>(&mut self, first: Event<'a>, from: &mut Reader<'a>) -> Result<(), Fault>;
+
+    /// Whether an optional key with this value is left out.
+    fn is_blank(&self) -> bool {
+        false
+    }
+}
+
+/// Writes events through a buffer, and keeps the first error for [`Writer::finish`].
+pub(super) struct Writer<'a> {
+    serializer: LowLevelJsonSerializer,
+    buffer: Vec<u8>,
+    digits: String,
+    out: &'a mut dyn Write,
+    result: io::Result<()>,
+    /// Whether rows are being written as nodes of a tree.
+    pub in_tree: bool,
+}
+
+impl<'a> Writer<'a> {
+    const BUFFER: usize = 1 << 16;
+
+    pub fn new(out: &'a mut dyn Write) -> Self {
+        let (serializer, buffer, digits) = Default::default();
+        Self { serializer, buffer, digits, out, result: Ok(()), in_tree: false }
+    }
+
+    pub fn event(&mut self, event: Event<'_>) {
+        let written = self.serializer.serialize_event(event, &mut self.buffer);
+        debug_assert!(written.is_ok(), "events out of order: {written:?}");
+        if self.buffer.len() >= Self::BUFFER {
+            self.drain();
+        }
+    }
+
+    pub fn key(&mut self, key: &str) {
+        self.event(Event::ObjectKey(key.into()));
+    }
+
+    pub fn member(&mut self, key: &str, value: &impl Json) {
+        self.key(key);
+        value.write(self);
+    }
+
+    fn number(&mut self, number: fmt::Arguments<'_>) {
+        let mut digits = std::mem::take(&mut self.digits);
+        digits.clear();
+        _ = digits.write_fmt(number);
+        self.event(Event::Number(digits.as_str().into()));
+        self.digits = digits;
+    }
+
+    fn drain(&mut self) {
+        if self.result.is_ok() {
+            self.result = self.out.write_all(&self.buffer);
+        }
+        self.buffer.clear();
+    }
+
+    /// Ends the text with a new line.
+    pub fn finish(mut self) -> io::Result<()> {
+        self.buffer.push(b'\n');
+        self.drain();
+        self.result.and_then(|()| self.out.flush())
+    }
+}
+
+/// What is wrong with a value, and the keys that lead to it.
+#[derive(Debug)]
+pub(super) struct Fault(Box<(String, Vec<String>)>);
+
+impl Fault {
+    #[cold]
+    pub fn new(what: impl fmt::Display) -> Self {
+        Self(Box::new((what.to_string(), Vec::new())))
+    }
+
+    #[cold]
+    pub fn expected(kind: &str, found: &Event<'_>) -> Self {
+        let found = match found {
+            Event::String(text) => format!("{:?}", String::from_iter(text.chars().take(40))),
+            Event::Number(digits) => digits.chars().take(40).collect(),
+            Event::Boolean(value) => value.to_string(),
+            Event::Null => "null".into(),
+            Event::StartArray => "a list".into(),
+            _ => "an object".into(),
+        };
+        Self::new(format_args!("expected {kind}, found {found}"))
+    }
+
+    #[cold]
+    pub fn within(mut self, key: &dyn fmt::Display) -> Self {
+        self.0.1.push(key.to_string());
+        self
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        /// A path through a deep tree is shortened to its innermost keys.
+        const KEYS: usize = 8;
+        let (what, path) = &*self.0;
+        f.write_str(what)?;
+        if !path.is_empty() {
+            f.write_str(if path.len() > KEYS { ", at …" } else { ", at " })?;
+        }
+        path.iter().take(KEYS).rev().try_for_each(|key| write!(f, "/{}", key.escape_debug()))
+    }
+}
+
+/// The events of a text.
+pub(super) struct Reader<'a> {
+    events: SliceJsonParser<'a>,
+    /// How many nodes of a tree are open.
+    pub depth: usize,
+}
+
+impl<'a> Reader<'a> {
+    #[inline]
+    pub fn new(text: &'a [u8]) -> Self {
+        Self { events: SliceJsonParser::new(text), depth: 0 }
+    }
+
+    /// Reads a whole text as one value.
+    #[inline]
+    pub fn parse<T: Json>(text: &'a [u8]) -> Result<T, Fault> {
+        let mut reader = Self::new(text);
+        let mut value = T::default();
+        value.read(reader.next()?, &mut reader)?;
+        reader.events.next().transpose().map_err(Fault::new)?;
+        Ok(value)
+    }
+
+    #[inline]
+    pub fn next(&mut self) -> Result<Event<'a>, Fault> {
+        match self.events.next() {
+            Some(event) => event.map_err(Fault::new),
+            None => Err(Fault::new("the text ends early")),
+        }
+    }
+
+    /// Calls `member` with each key of the object that begins with `first`, and with the first
+    /// event of that key's value.
+    #[inline]
+    pub fn object(
+        &mut self,
+        first: Event<'a>,
+        member: &mut dyn FnMut(&str, Event<'a>, &mut Self) -> Result<(), Fault>,
+    ) -> Result<(), Fault> {
+        if !matches!(first, Event::StartObject) {
+            return Err(Fault::expected("an object", &first));
+        }
+        while let Event::ObjectKey(key) = self.next()? {
+            let first = self.next()?;
+            member(&key, first, self).map_err(|fault| fault.within(&key))?;
+        }
+        Ok(())
+    }
+
+    /// Passes over the value that begins with `first`.
+    #[inline]
+    pub fn skip(&mut self, first: Event<'a>) -> Result<(), Fault> {
+        let mut open = nesting(&first);
+        while open > 0 {
+            open += nesting(&self.next()?);
+        }
+        Ok(())
+    }
+}
+
+/// How an event changes the number of open objects and lists.
+pub(super) fn nesting(event: &Event<'_>) -> isize {
+    match event {
+        Event::StartObject | Event::StartArray => 1,
+        Event::EndObject | Event::EndArray => -1,
+        _ => 0,
+    }
+}
+
+/// Gives a struct the form of an object. Each field is `required` in a file, or `always` written
+/// but not required, or `optional` and written only if it is not blank. `as "key"` renames one.
+///
+/// Keys that are not plain fields are written by the functions `before` and `after`, and read by
+/// `other`. Without that, unknown keys are passed over.
+macro_rules! object {
+    (
+        $name:ty { $($mode:ident $field:ident $(as $key:literal)?),* $(,)? }
+        $(before $before:ident)? $(after $after:ident other $other:ident)?
+    ) => {
+        impl Json for $name {
+            fn write(&self, out: &mut Writer<'_>) {
+                out.event(Event::StartObject);
+                $($before(out);)?
+                $(if object!(@written $mode self.$field) {
+                    out.member(object!(@key $field $($key)?), &self.$field);
+                })*
+                $($after(self, out);)?
+                out.event(Event::EndObject);
+            }
+
+            #[inline]
+            fn read<'a>(&mut self, first: Event<'a>, from: &mut Reader<'a>) -> Result<(), Fault> {
+                $(let mut $field = false;)*
+                from.object(first, &mut |key, first, from| match key {
+                    $(object!(@key $field $($key)?) => match std::mem::replace(&mut $field, true) {
+                        false => self.$field.read(first, from),
+                        true => Err(Fault::new("the key occurs twice")),
+                    },)*
+                    _ => object!(@other $($other)?; self, key, first, from),
+                })?;
+                $(if object!(@required $mode) && !$field {
+                    return Err(Fault::new(concat!("\"", object!(@key $field $($key)?), "\" is missing")));
+                })*
+                Ok(())
+            }
+        }
+    };
+    (@other; $this:expr, $key:expr, $first:expr, $from:expr) => { $from.skip($first) };
+    (@other $other:ident; $($argument:expr),*) => { $other($($argument),*) };
+    (@key $field:ident) => { stringify!($field) };
+    (@key $field:ident $key:literal) => { $key };
+    (@written optional $value:expr) => { !$value.is_blank() };
+    (@written required $value:expr) => { true };
+    (@written always $value:expr) => { true };
+    (@required required) => { true };
+    (@required $other:ident) => { false };
+}
+
+/// Gives an enum the form of a string: the name that `$word` gives each of `$all`.
+macro_rules! words {
+    ($name:ty, $all:expr, $word:expr) => {
+        impl Json for $name {
+            fn write(&self, out: &mut Writer<'_>) {
+                out.event(Event::String($word(*self).into()));
+            }
+
+            #[inline]
+            fn read<'a>(&mut self, first: Event<'a>, _: &mut Reader<'a>) -> Result<(), Fault> {
+                let is_it = |known: &Self| matches!(&first, Event::String(w) if w == $word(*known));
+                let wrong = || Fault::expected(&format!("one of {}", $all.map($word).join(", ")), &first);
+                *self = $all.into_iter().find(is_it).ok_or_else(wrong)?;
+                Ok(())
+            }
+        }
+    };
+}
+
+pub(super) use {object, words};
+
+/// A whole number, also where a tool has rewritten it as `1.0` or `1e3`.
+#[inline]
+pub(super) fn whole(event: &Event<'_>) -> Option<u64> {
+    let Event::Number(digits) = event else { return None };
+    digits.parse().ok().or_else(|| {
+        let is_whole = |real: &f64| real.fract() == 0.0 && (0.0..=u64::MAX as f64).contains(real);
+        digits.parse().ok().filter(is_whole).map(|real: f64| real as u64)
+    })
+}
+
+macro_rules! integers {
+    ($($name:ty),*) => {$(
+        impl Json for $name {
+            fn write(&self, out: &mut Writer<'_>) {
+                out.number(format_args!("{self}"));
+            }
+
+            #[inline]
+            fn read<'a>(&mut self, first: Event<'a>, _: &mut Reader<'a>) -> Result<(), Fault> {
+                let wrong = || Fault::expected(&format!("a whole number from 0 to {}", Self::MAX), &first);
+                *self = whole(&first).and_then(|n| n.try_into().ok()).ok_or_else(wrong)?;
+                Ok(())
+            }
+
+            fn is_blank(&self) -> bool {
+                *self == 0
+            }
+        }
+    )*};
+}
+
+integers!(u8, u32, u64);
+
+impl Json for f64 {
+    fn write(&self, out: &mut Writer<'_>) {
+        // JSON has no infinity and no NaN.
+        let finite = if self.is_nan() { 0.0 } else { self.clamp(f64::MIN, f64::MAX) };
+        out.number(format_args!("{finite:?}"));
+    }
+
+    #[inline]
+    fn read<'a>(&mut self, first: Event<'a>, _: &mut Reader<'a>) -> Result<(), Fault> {
+        let number = if let Event::Number(digits) = &first { digits.parse().ok() } else { None };
+        let finite = number.filter(|number: &f64| number.is_finite());
+        *self = finite.ok_or_else(|| Fault::expected("a number", &first))?;
+        Ok(())
+    }
+}
+
+impl Json for Amount {
+    fn write(&self, out: &mut Writer<'_>) {
+        match self {
+            Self::Whole(count) => count.write(out),
+            Self::Real(real) => real.write(out),
+        }
+    }
+
+    #[inline]
+    fn read<'a>(&mut self, first: Event<'a>, from: &mut Reader<'a>) -> Result<(), Fault> {
+        if let Event::Number(digits) = &first
+            && let Ok(count) = digits.parse()
+        {
+            *self = Self::Whole(count);
+            return Ok(());
+        }
+        let mut real = 0.0;
+        real.read(first, from)?;
+        if real < 0.0 {
+            return Err(Fault::new(format_args!("the amount {real} is negative")));
+        }
+        *self = real.into();
+        Ok(())
+    }
+}
+
+impl Json for bool {
+    fn write(&self, out: &mut Writer<'_>) {
+        out.event(Event::Boolean(*self));
+    }
+
+    #[inline]
+    fn read<'a>(&mut self, first: Event<'a>, _: &mut Reader<'a>) -> Result<(), Fault> {
+        let Event::Boolean(value) = first else {
+            return Err(Fault::expected("true or false", &first));
+        };
+        *self = value;
+        Ok(())
+    }
+
+    fn is_blank(&self) -> bool {
+        !self
+    }
+}
+
+impl Json for String {
+    fn write(&self, out: &mut Writer<'_>) {
+        out.event(Event::String(Cow::Borrowed(self)));
+    }
+
+    #[inline]
+    fn read<'a>(&mut self, first: Event<'a>, _: &mut Reader<'a>) -> Result<(), Fault> {
+        let Event::String(text) = first else { return Err(Fault::expected("a string", &first)) };
+        *self = text.into_owned();
+        Ok(())
+    }
+
+    fn is_blank(&self) -> bool {
+        self.is_empty()
+    }
+}
+
+impl<T: Json> Json for Option<T> {
+    fn write(&self, out: &mut Writer<'_>) {
+        match self {
+            Some(value) => value.write(out),
+            None => out.event(Event::Null),
+        }
+    }
+
+    #[inline]
+    fn read<'a>(&mut self, first: Event<'a>, from: &mut Reader<'a>) -> Result<(), Fault> {
+        match first {
+            Event::Null => Ok(()),
+            first => self.get_or_insert_default().read(first, from),
+        }
+    }
+
+    fn is_blank(&self) -> bool {
+        self.is_none()
+    }
+}
+
+impl<T: Json> Json for Box<T> {
+    fn write(&self, out: &mut Writer<'_>) {
+        T::write(self, out);
+    }
+
+    #[inline]
+    fn read<'a>(&mut self, first: Event<'a>, from: &mut Reader<'a>) -> Result<(), Fault> {
+        T::read(self, first, from)
+    }
+}
+
+impl<T: Json> Json for Vec<T> {
+    fn write(&self, out: &mut Writer<'_>) {
+        out.event(Event::StartArray);
+        self.iter().for_each(|item| item.write(out));
+        out.event(Event::EndArray);
+    }
+
+    #[inline]
+    fn read<'a>(&mut self, first: Event<'a>, from: &mut Reader<'a>) -> Result<(), Fault> {
+        if !matches!(first, Event::StartArray) {
+            return Err(Fault::expected("a list", &first));
+        }
+        loop {
+            let (first, at) = (from.next()?, self.len());
+            if matches!(first, Event::EndArray) {
+                self.shrink_to_fit();
+                return Ok(());
+            }
+            self.push(T::default());
+            self[at].read(first, from).map_err(|fault| fault.within(&at))?;
+        }
+    }
+
+    fn is_blank(&self) -> bool {
+        self.is_empty()
+    }
+}
+
+impl Json for (String, String) {
+    fn write(&self, out: &mut Writer<'_>) {
+        vec![self.0.clone(), self.1.clone()].write(out);
+    }
+
+    #[inline]
+    fn read<'a>(&mut self, first: Event<'a>, from: &mut Reader<'a>) -> Result<(), Fault> {
+        let mut list = Vec::new();
+        list.read(first, from)?;
+        let pair: [String; 2] = list.try_into().map_err(|_| Fault::new("expected two strings"))?;
+        *self = pair.into();
+        Ok(())
+    }
+}
+
+impl<T: Json> Json for BTreeMap<String, T> {
+    fn write(&self, out: &mut Writer<'_>) {
+        out.event(Event::StartObject);
+        self.iter().for_each(|(name, value)| out.member(name, value));
+        out.event(Event::EndObject);
+    }
+
+    #[inline]
+    fn read<'a>(&mut self, first: Event<'a>, from: &mut Reader<'a>) -> Result<(), Fault> {
+        from.object(first, &mut |name, first, from| {
+            let mut value = T::default();
+            value.read(first, from)?;
+            let known = self.insert(name.to_owned(), value);
+            known.map_or(Ok(()), |_| Err(Fault::new("the key occurs twice")))
+        })
+    }
+}
+
+impl<T: Json + Clone> Json for ByName<T> {
+    fn write(&self, out: &mut Writer<'_>) {
+        out.event(Event::StartObject);
+        self.iter().for_each(|(name, value)| out.member(name, value));
+        out.event(Event::EndObject);
+    }
+
+    #[inline]
+    fn read<'a>(&mut self, first: Event<'a>, from: &mut Reader<'a>) -> Result<(), Fault> {
+        let mut map = BTreeMap::new();
+        map.read(first, from)?;
+        *self = map.into();
+        Ok(())
+    }
+
+    fn is_blank(&self) -> bool {
+        self.is_empty()
+    }
+}
