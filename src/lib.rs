@@ -19,9 +19,25 @@
 //!
 //! # Features
 //!
-//! - `enabled` (default). Without it the macros leave the code as it was, and only have their
-//!   arguments type-checked.
+//! - `enabled` (default). Without it the macros leave the code as it was and only have their
+//!   arguments type-checked, and hwc is `no_std` and links nothing. [`report`], [`report_at_exit`],
+//!   [`reset`], [`current`], [`Counter`] and [`CountingAllocator`] remain, and do nothing. The same
+//!   holds on WebAssembly, with the feature or without.
+//! - `runtime` (part of `enabled`). All other functions and types. On its own it records nothing.
 //! - `papi`. Counts through libpapi too, which must be installed.
+#![no_std]
+
+#[cfg(feature = "runtime")]
+extern crate std;
+
+// Cargo.toml links the runtime on the same targets.
+#[cfg(all(feature = "runtime", any(unix, windows), not(target_family = "wasm")))]
+#[path = "on.rs"]
+mod api;
+#[cfg(not(all(feature = "runtime", any(unix, windows), not(target_family = "wasm"))))]
+#[path = "off/mod.rs"]
+mod api;
+mod expansion;
 
 /// Measures every call of a function, or of each function in an `impl`, a `trait` or an inline
 /// `mod`.
@@ -33,6 +49,7 @@
 /// | `name = "FFT"` | The category, in place of the function's path. Any string expression |
 /// | `flops = 2 * n`, `bytes = 8 * n` | The work of one call: any integer or float, evaluated on entry |
 /// | `sample = 100` | Counts every call and measures about one in so many. A `u32` constant |
+/// | `all_threads` | Counts the events of every thread of the process while the scope is open |
 /// | `skip` | Leaves this item out |
 /// | `crate = path::to::hwc` | Where hwc is, if it is renamed or re-exported |
 ///
@@ -62,17 +79,8 @@
 ///     }
 /// }
 /// ```
-pub use hwc_macros::count_events;
-#[doc(inline)]
-pub use hwc_runtime::event::names as events;
-pub use hwc_runtime::event::{Event, TypedEvent};
-pub use hwc_runtime::profile::{self, Formula, Profile};
-pub use hwc_runtime::record::{
-    Counter, Error, EventSet, Events, Flops, Guard, Ipc, Parent, current, derive, flops, ipc,
-    report, report_at_exit, reset, snapshot,
-};
-pub use hwc_runtime::source::{CountingAllocator, Unavailable};
-pub use hwc_runtime::system::{Cache, CacheKind, SystemInfo};
+pub use api::private::count_events;
+pub use api::*;
 
 /// Measures the rest of the enclosing block, a block, or an async block.
 ///
@@ -110,18 +118,48 @@ macro_rules! hwc_scope {
     };
 }
 
+/// Applies [`count_events`] to every item in it, which covers a file in two lines.
+///
+/// An opening `#![count_events(..)]` gives the arguments. The items stay in the module that they
+/// were in, with their names, visibility and line numbers.
+///
+/// ```
+/// hwc::count_all! {
+/// #![count_events(WALL_TIME)]
+///
+/// pub struct Scanner(usize);
+///
+/// impl Scanner {
+///     pub fn advance(&mut self) {
+///         self.0 += 1;
+///     }
+/// }
+///
+/// pub fn scanner() -> Scanner {
+///     Scanner(0)
+/// }
+/// }
+/// # fn main() { scanner().advance() }
+/// ```
+#[macro_export]
+macro_rules! count_all {
+    ($($items:tt)*) => {
+        $crate::__private::all! { $crate $($items)* }
+    };
+}
+
 /// What the macros' expansions name. It may change in any release.
 #[doc(hidden)]
 pub mod __private {
-    pub use hwc_macros::{inherited_count_events, scope};
-    pub use hwc_runtime::event::Event;
-    pub use hwc_runtime::expansion::{IdleGuard, Output, computed, event, name, sample};
-    pub use hwc_runtime::number::number;
-    pub use hwc_runtime::record::{Site, SiteName};
+    pub use hwc_macros::all;
+
+    pub use crate::Event;
+    pub use crate::api::private::{count_events as inherited_count_events, *};
+    pub use crate::expansion::{IdleGuard, event, name, sample};
 
     /// Imported into an annotated `mod`.
     pub mod attribute {
-        pub use hwc_macros::count_events;
+        pub use crate::count_events;
     }
 }
 

@@ -1,23 +1,58 @@
 //! `#[count_events]`.
 
-use proc_macro2::{Span, TokenStream, TokenTree};
-use quote::quote;
+use proc_macro2::{Delimiter, Group, Ident, Span, TokenStream, TokenTree};
+use quote::{ToTokens, quote};
 use syn::{Error, Result};
 
 use crate::fragment::{printed, trees};
 use crate::item::{Attribute, Body, Function, Item, Kind, word};
 use crate::options::Options;
+use crate::returned_future::Tail;
 use crate::site::{Site, hidden};
-use crate::{ENABLED, future, value};
+use crate::{Mode, async_fn, value};
 
+/// The attribute's other name, under which an `impl`, `trait` or `mod` leaves it on its items. It
+/// stands last, so an item's own attribute runs first and removes it, under whatever name.
 const INHERITED: &str = "inherited_count_events";
 
 /// On a mistake it gives the error and the item as it was, so that no other error follows.
-pub fn expand(arguments: TokenStream, tokens: TokenStream) -> TokenStream {
+pub fn expand(mode: Mode, arguments: TokenStream, tokens: TokenStream) -> TokenStream {
     let mut item = Item::new(&trees(tokens));
     let inherited = take_inherited(&mut item);
-    let error = annotate(arguments, inherited, &mut item).err().map(Error::into_compile_error);
-    quote!(#error #item)
+    annotate(mode, arguments, inherited, &item).unwrap_or_else(|error| {
+        let error = error.into_compile_error();
+        quote!(#error #item)
+    })
+}
+
+/// `count_all!`, whose input is `$crate`, then perhaps `#![count_events(..)]`, then items.
+pub fn expand_all(input: TokenStream) -> TokenStream {
+    let mut input = input.into_iter();
+    let krate = input.next().into_token_stream();
+    let mut body = Body::of(&Group::new(Delimiter::Brace, input.collect()));
+    let handed_down = options_of_all(&body.inner_attributes).and_then(|mut options| {
+        options.default_crate(krate);
+        if options.skip.is_some() { Ok(()) } else { hand_down(&options, &mut body) }
+    });
+    let (error, items) = (handed_down.err().map(Error::into_compile_error), body.tokens);
+    quote!(#error #(#items)*)
+}
+
+fn options_of_all(inner_attributes: &[TokenTree]) -> Result<Options> {
+    let meta = match inner_attributes {
+        [] => return Ok(Options::default()),
+        [_, _, TokenTree::Group(brackets)] => crate::item::meta(brackets.stream()),
+        _ => None,
+    };
+    match meta {
+        Some((name, arguments)) if name == "count_events" => {
+            syn::parse2(arguments.unwrap_or_default())
+        }
+        _ => Err(Error::new(
+            inner_attributes[0].span(),
+            "only one `#![count_events(..)]` can open `count_all!`; put the rest above it",
+        )),
+    }
 }
 
 /// Removes what enclosing attributes left on the item, and gives the nearest one's arguments.
@@ -26,27 +61,37 @@ fn take_inherited(item: &mut Item) -> Option<TokenStream> {
     inherited.last()?.meta()?.1
 }
 
-/// Changes `item` only if it returns `Ok`.
-fn annotate(arguments: TokenStream, inherited: Option<TokenStream>, item: &mut Item) -> Result<()> {
+fn annotate(
+    mode: Mode,
+    arguments: TokenStream,
+    inherited: Option<TokenStream>,
+    item: &Item,
+) -> Result<TokenStream> {
     let mut options: Options = syn::parse2(arguments)?;
     if let Some(inherited) = inherited {
         options.krate = options.krate.or(syn::parse2::<Options>(inherited)?.krate);
     }
     let overridden = item.attributes.iter().any(|attribute| is_called(attribute, "count_events"));
     if options.skip.is_some() || overridden {
-        return Ok(());
+        return Ok(item.to_token_stream());
     }
     let kind = item.kind();
     if let Some(obstacle) = obstacle(item, &kind) {
         return Err(obstacle);
     }
-    match (kind, &mut item.body) {
-        (Kind::Function(function), Some(body)) => {
-            measure(&options, &function, &mut item.header, body)
-        }
-        (kind, Some(body)) => hand_down(&options, &kind, body),
-        (_, None) => Ok(()),
+    if let Kind::Function(function) = kind {
+        return annotate_function(mode, &options, &function, item);
     }
+    let mut item = item.clone();
+    if let Some(body) = &mut item.body {
+        hand_down(&options, body)?;
+        if matches!(kind, Kind::Module) {
+            // For `#[count_events(skip)]` inside. A glob yields to the module's own imports.
+            let krate = options.krate();
+            body.tokens.extend(quote!(use #krate::__private::attribute::*;));
+        }
+    }
+    Ok(item.into_token_stream())
 }
 
 /// Why an item cannot be measured: an error if it is annotated itself, else it is passed over.
@@ -71,32 +116,52 @@ fn obstacle(item: &Item, kind: &Kind) -> Option<Error> {
     Some(Error::new(span, message))
 }
 
-fn measure(
+fn annotate_function(
+    mode: Mode,
     options: &Options,
     function: &Function,
-    header: &mut Vec<TokenTree>,
-    body: &mut Body,
-) -> Result<()> {
-    let site = Site::new(options, function.name);
-    if !ENABLED {
-        body.prepend(site.checks());
-    } else if function.is_async {
-        let mut signature = syn::parse2(header[function.keyword..].iter().cloned().collect())?;
-        future::measure_async_fn(&site, &mut signature, body);
+    item: &Item,
+) -> Result<TokenStream> {
+    let macros_follow = item.attributes.iter().any(may_be_macro);
+    let site = Site::new(options, function.name).in_function(written_name(item, function));
+    let mut idle = item.clone();
+    idle.body.iter_mut().for_each(|body| body.prepend(site.checks()));
+    if mode == Mode::Idle {
+        return Ok(idle.into_token_stream());
+    }
+
+    let mut measured = item.clone();
+    let Item { header, body: Some(body), .. } = &mut measured else { return Ok(quote!(#idle)) };
+    let signature = &header[function.keyword..];
+    if function.is_async {
+        let mut signature = syn::parse2(signature.iter().cloned().collect())?;
+        async_fn::measure(&site, &mut signature, body, macros_follow);
         header.splice(function.keyword.., printed(&signature));
-    } else if let Some(measured) = future::measure_returned(&site, &body.tokens) {
-        body.tokens = trees(measured);
-    } else if value::ends_in_plain_value(&header[function.keyword..], body) {
+    } else if let Some(tail) = Tail::find(signature, &body.tokens) {
+        tail.measure(&site, body, macros_follow);
+    } else if value::ends_in_plain_value(signature, body) {
         value::measure_pinned(&site, body);
     } else {
-        let (guard, enter) = (hidden("_guard"), site.enter());
+        let (guard, enter) = (hidden("guard"), site.enter());
         body.prepend(quote!(let #guard = #enter;));
     }
-    Ok(())
+    // Many of clippy's lints match a body's shape, so it is shown the function as it was written.
+    Ok(quote!(#[cfg(clippy)] #idle #[cfg(not(clippy))] #measured))
 }
 
-/// Leaves the options on each item of an `impl`, `trait` or `mod` that can be measured.
-fn hand_down(options: &Options, kind: &Kind, body: &mut Body) -> Result<()> {
+/// The function's name in the source, if another macro may move the body into an inner function.
+///
+/// A macro that has done so already, and has copied the attribute along, names that function after
+/// the user's and gives the new name the old one's span.
+fn written_name(item: &Item, function: &Function) -> Option<String> {
+    let name = word(item.header.get(function.keyword + 1)?)?;
+    let written = function.name.source_text().filter(|text| *text != name && name.contains(text));
+    let written = written.or_else(|| item.attributes.iter().any(may_be_macro).then_some(name))?;
+    Some(written.trim_start_matches("r#").to_owned())
+}
+
+/// Leaves the options on each item in `body` that can be measured.
+fn hand_down(options: &Options, body: &mut Body) -> Result<()> {
     if let Some(setting) =
         [&options.name, &options.flops, &options.bytes].into_iter().flatten().next()
     {
@@ -105,9 +170,10 @@ fn hand_down(options: &Options, kind: &Kind, body: &mut Body) -> Result<()> {
     }
     let (krate, events) = (options.krate(), &options.events);
     let sample = options.sample.iter().map(|sample| printed(&sample.value));
-    let inherited = syn::Ident::new(INHERITED, Span::call_site());
+    let all_threads = options.all_threads.iter().map(|flag| &flag.key);
+    let inherited = Ident::new(INHERITED, Span::call_site());
     let inherited = quote! {
-        #[#krate::__private::#inherited(#(#events,)* #(sample = #sample,)* crate = #krate)]
+        #[#krate::__private::#inherited(#(#events,)* #(sample = #sample,)* #(#all_threads,)* crate = #krate)]
     };
 
     let mut tokens = Vec::with_capacity(body.tokens.len());
@@ -120,16 +186,19 @@ fn hand_down(options: &Options, kind: &Kind, body: &mut Body) -> Result<()> {
             tokens.extend(quote!(#(#attributes)* #inherited #(#header)* #body));
         }
     }
-    if matches!(kind, Kind::Module) {
-        // For `#[count_events(skip)]` inside. A glob yields to the module's own imports.
-        tokens.extend(quote!(use #krate::__private::attribute::*;));
-    }
     body.tokens = tokens;
     Ok(())
 }
 
 fn is_called(attribute: &Attribute, name: &str) -> bool {
     attribute.meta().is_some_and(|(called, _)| called == name)
+}
+
+/// Whether an attribute is other than the compiler's own that are common on functions.
+fn may_be_macro(attribute: &Attribute) -> bool {
+    const INERT: &str = "allow cfg cold deny deprecated doc expect forbid inline must_use \
+                         target_feature track_caller warn";
+    attribute.meta().is_some_and(|(name, _)| !INERT.split(' ').any(|inert| name == inert))
 }
 
 fn is_naked(attribute: &Attribute) -> bool {

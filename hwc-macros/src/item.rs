@@ -8,6 +8,7 @@ use quote::{ToTokens, TokenStreamExt};
 
 use crate::fragment::trees;
 
+#[derive(Clone)]
 pub struct Item {
     pub attributes: Vec<Attribute>,
     /// From the visibility up to the body, or to the end if there is none.
@@ -79,6 +80,7 @@ impl ToTokens for Item {
 }
 
 /// An outer attribute.
+#[derive(Clone)]
 pub struct Attribute {
     pound: TokenTree,
     brackets: Group,
@@ -91,7 +93,8 @@ impl Attribute {
     }
 }
 
-fn meta(tokens: TokenStream) -> Option<(Ident, Option<TokenStream>)> {
+/// The same, of what stands between an attribute's brackets.
+pub fn meta(tokens: TokenStream) -> Option<(Ident, Option<TokenStream>)> {
     match &trees(tokens)[..] {
         [TokenTree::Group(fragment)] => meta(fragment.stream()),
         [.., TokenTree::Ident(name)] => Some((name.clone(), None)),
@@ -109,6 +112,7 @@ impl ToTokens for Attribute {
 }
 
 /// What stands between braces.
+#[derive(Clone)]
 pub struct Body {
     /// It decides the block's edition, and so when the temporaries of its last expression drop.
     pub span: Span,
@@ -121,20 +125,22 @@ impl Body {
     pub fn new(token: &TokenTree) -> Option<Body> {
         let TokenTree::Group(group) = token else { return None };
         match group.delimiter() {
-            Delimiter::Brace => {
-                let mut tokens = trees(group.stream());
-                let is_inner =
-                    |three: &&[TokenTree]| is_punct(&three[0], '#') && is_punct(&three[1], '!');
-                let count = tokens.chunks_exact(3).take_while(is_inner).count();
-                let inner_attributes = tokens.drain(..3 * count).collect();
-                Some(Body { span: group.span(), inner_attributes, tokens })
-            }
+            Delimiter::Brace => Some(Body::of(group)),
             Delimiter::None => match &trees(group.stream())[..] {
                 [only] => Body::new(only),
                 _ => None,
             },
             _ => None,
         }
+    }
+
+    /// The body in these braces.
+    pub fn of(braces: &Group) -> Body {
+        let mut tokens = trees(braces.stream());
+        let is_inner = |three: &&[TokenTree]| is_punct(&three[0], '#') && is_punct(&three[1], '!');
+        let count = tokens.chunks_exact(3).take_while(is_inner).count();
+        let inner_attributes = tokens.drain(..3 * count).collect();
+        Body { span: braces.span(), inner_attributes, tokens }
     }
 
     /// Moves the statements into a block of their own, and leaves the inner attributes.

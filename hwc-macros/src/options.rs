@@ -1,6 +1,6 @@
 //! The arguments that the attribute and `hwc_scope!` share.
 
-use proc_macro2::{Ident, TokenStream};
+use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream};
@@ -13,6 +13,7 @@ pub struct Options {
     pub flops: Option<Setting<Expr>>,
     pub bytes: Option<Setting<Expr>>,
     pub sample: Option<Setting<Expr>>,
+    pub all_threads: Option<Setting<()>>,
     pub skip: Option<Setting<()>>,
     pub krate: Option<Setting<TokenStream>>,
 }
@@ -44,6 +45,12 @@ impl Options {
         self.krate.as_ref().map_or_else(|| quote!(::hwc), |path| path.value.clone())
     }
 
+    /// Sets the path to the `hwc` crate, unless the user has.
+    pub fn default_crate(&mut self, path: TokenStream) {
+        let key = Ident::new("crate", Span::call_site());
+        self.krate.get_or_insert(Setting { key, value: path });
+    }
+
     /// Parses one event or option.
     pub fn parse_argument(&mut self, input: ParseStream) -> Result<()> {
         if input.peek(LitStr) {
@@ -61,6 +68,9 @@ impl Options {
         let path = Path::parse_mod_style(input).map_err(|_| unexpected)?;
         match path.get_ident().map(|word| (word, word.to_string())) {
             Some((key, word)) if word == "skip" => set(&mut self.skip, key.clone(), ()),
+            Some((key, word)) if word == "all_threads" => {
+                set(&mut self.all_threads, key.clone(), ())
+            }
             Some((key, word)) if VALUED.contains(&word.as_str()) => Err(needs_value(key)),
             _ => {
                 self.events.push(Event::Typed(path));
@@ -82,11 +92,14 @@ impl Options {
             "bytes" => set(&mut self.bytes, key, input.parse()?),
             "sample" => set(&mut self.sample, key, parse_sample(input)?),
             "crate" => set(&mut self.krate, key, parse_crate(input)?.into_token_stream()),
-            "skip" => Err(Error::new(key.span(), "`skip` takes no value")),
+            "all_threads" | "skip" => {
+                Err(Error::new(key.span(), format!("`{key}` takes no value")))
+            }
             _ => {
                 let known = VALUED.join("`, `");
-                let message =
-                    format!("unknown option `{key}`; the options are `{known}` and `skip`");
+                let message = format!(
+                    "unknown option `{key}`; the options are `{known}`, `all_threads` and `skip`"
+                );
                 Err(Error::new(key.span(), message))
             }
         }

@@ -10,7 +10,7 @@ use syn::{Error, Result, Token};
 use crate::item::Body;
 use crate::options::{Options, Setting, parse_separator, starts_setting};
 use crate::site::{Site, hidden};
-use crate::{ENABLED, value};
+use crate::{Mode, value};
 
 struct Scope {
     options: Options,
@@ -25,20 +25,23 @@ enum Extent {
     Async(TokenStream),
 }
 
-pub fn expand(input: TokenStream) -> Result<TokenStream> {
-    let Scope { options, location, extent } = syn::parse2(input)?;
+pub fn expand(mode: Mode, input: TokenStream) -> TokenStream {
+    let Scope { options, location, extent } = match syn::parse2(input) {
+        Ok(scope) => scope,
+        Err(error) => return error.into_compile_error(),
+    };
     let site = Site::new(&options, location);
-    Ok(if ENABLED && options.skip.is_none() {
+    if mode == Mode::Measure && options.skip.is_none() {
         measured(&site, extent)
     } else {
         idle(&site, extent)
-    })
+    }
 }
 
 fn measured(site: &Site, extent: Extent) -> TokenStream {
     match extent {
         Extent::RestOfBlock => {
-            let (guard, enter) = (hidden("_guard"), site.enter());
+            let (guard, enter) = (hidden("guard"), site.enter());
             quote!(let #guard = #enter;)
         }
         Extent::Block(mut block) => {
@@ -55,7 +58,7 @@ fn measured(site: &Site, extent: Extent) -> TokenStream {
 }
 
 fn idle(site: &Site, extent: Extent) -> TokenStream {
-    let (private, guard, checks) = (&site.private, hidden("_guard"), site.checks());
+    let (private, guard, checks) = (&site.private, hidden("guard"), site.checks());
     let statement = quote!(let #guard = { #checks #private::IdleGuard::NEW };);
     match extent {
         Extent::RestOfBlock => statement,
@@ -90,10 +93,7 @@ impl Parse for Scope {
             return Err(Error::new(Span::call_site(), message));
         };
         let location = name.value.span();
-        options.krate.get_or_insert_with(|| Setting {
-            key: Ident::new("crate", krate.span()),
-            value: krate.into(),
-        });
+        options.default_crate(krate.into());
         Ok(Scope { options, location, extent })
     }
 }

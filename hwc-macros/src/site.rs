@@ -13,6 +13,8 @@ pub struct Site<'a> {
     options: &'a Options,
     /// Where the profile says that the scope is.
     location: Span,
+    /// The name at which the function's path ends, if the site may be in an inner function.
+    function: Option<String>,
     /// The path to `hwc::__private`.
     pub private: TokenStream,
 }
@@ -20,7 +22,11 @@ pub struct Site<'a> {
 impl<'a> Site<'a> {
     pub fn new(options: &'a Options, location: Span) -> Self {
         let krate = options.krate();
-        Site { options, location, private: quote!(#krate::__private) }
+        Site { options, location, function: None, private: quote!(#krate::__private) }
+    }
+
+    pub fn in_function(self, function: Option<String>) -> Self {
+        Site { function, ..self }
     }
 
     /// An expression that enters the scope and gives its guard.
@@ -77,22 +83,29 @@ impl<'a> Site<'a> {
                 quote!(
                     enum __HwcHere {}
                 ),
-                quote!(Function(::core::any::type_name::<__HwcHere>)),
+                self.default_name(),
             ),
             Some(Setting { value, .. }) if is_literal(value) => (quote!(), quote!(Literal(#value))),
             Some(_) => (quote!(), quote!(RunTime)),
         };
         let (events, sample) = (self.events(), self.sample());
         let (flops, bytes) = (self.options.flops.is_some(), self.options.bytes.is_some());
+        let all_threads = self.options.all_threads.as_ref().map(|_| quote!(.all_threads()));
         let location = self.location.unwrap();
         let location = format!("{}:{}", location.file(), location.line());
         quote!({
             #marker
             static __HWC_SITE: #private::Site = #private::Site::new(
                 #private::SiteName::#name, #events, #sample, #flops, #bytes, #location,
-            );
+            ) #all_threads;
             __HWC_SITE.#method
         })
+    }
+
+    fn default_name(&self) -> TokenStream {
+        let (private, path) = (&self.private, quote!(::core::any::type_name::<__HwcHere>));
+        let Some(function) = &self.function else { return quote!(Function(#path)) };
+        quote!(Function(|| #private::path_in(#path(), ::core::module_path!(), #function)))
     }
 
     fn events(&self) -> TokenStream {
@@ -148,9 +161,10 @@ impl<'a> Site<'a> {
     }
 }
 
-/// A variable that the user's code cannot see.
+/// A variable that the user's code cannot see. Hygiene hides it from their variables, but only the
+/// prefix keeps a static or a constant of the same name from capturing its pattern.
 pub fn hidden(name: &str) -> Ident {
-    Ident::new(name, Span::mixed_site())
+    Ident::new(&format!("__hwc_{name}"), Span::mixed_site())
 }
 
 /// Whether an expression may leave or suspend its function, which it could not from a closure.

@@ -13,7 +13,7 @@ use crate::site::{Site, hidden};
 
 /// Makes `body` a scope that ends only once its value is computed.
 pub fn measure_pinned(site: &Site, body: &mut Body) {
-    let (private, guard, enter) = (&site.private, hidden("_guard"), site.enter());
+    let (private, guard, enter) = (&site.private, hidden("guard"), site.enter());
     let mut original = body.take();
     // Entered inside, where the arguments see the body's items, and dropped outside.
     original.prepend(quote!(#guard = #enter;));

@@ -17,7 +17,7 @@ use crate::observe::{Drops, ENABLED, Noisy, assert_calls, assert_total, total};
 const WORK: Duration = Duration::from_millis(2);
 
 /// Is pending once.
-async fn pause() {
+pub async fn pause() {
     let mut paused = false;
     let poll = |_: &mut Context| {
         if std::mem::replace(&mut paused, true) { Poll::Ready(()) } else { Poll::Pending }
@@ -87,6 +87,124 @@ fn the_polls_of_a_returned_block_are_measured() {
         async { work_in_two_polls().await }
     }
     assert_polls_measured("returned", run());
+}
+
+type Boxed<T = ()> = Pin<Box<dyn Future<Output = T> + Send>>;
+
+#[test]
+fn statements_before_a_returned_block_are_part_of_the_same_call() {
+    type BoxFuture = Boxed;
+    trait Boxes: Future<Output = ()> + Send + Sized + 'static {
+        fn boxed(self) -> Boxed {
+            Box::pin(self)
+        }
+    }
+    impl<F: Future<Output = ()> + Send + 'static> Boxes for F {}
+
+    #[count_events(name = "after a statement")]
+    fn bare() -> impl Future<Output = ()> {
+        let work = work_in_two_polls();
+        async move { assert_eq!([work.await].len(), 1) }
+    }
+    #[count_events(name = "after an if")]
+    fn pinned(is_idle: bool) -> Boxed {
+        if is_idle {
+            return Box::pin(std::future::ready(()));
+        }
+        Box::pin(async { work_in_two_polls().await })
+    }
+    #[count_events(name = "before a method")]
+    fn boxed() -> BoxFuture {
+        async { work_in_two_polls().await }.boxed()
+    }
+    #[count_events(name = "half in statements", flops = 3)]
+    fn half() -> impl Future<Output = ()> {
+        std::thread::sleep(WORK);
+        async { std::thread::sleep(WORK) }
+    }
+
+    assert_polls_measured("after a statement", bare());
+    assert_polls_measured("after an if", pinned(false));
+    assert_polls_measured("before a method", boxed());
+    finish(pinned(true));
+    drop(pinned(false));
+    assert_calls("after an if", 3);
+
+    finish(half());
+    assert_calls("half in statements", 1);
+    assert_total("half in statements", "DECLARED_FLOPS", 3.0);
+    let time = total("half in statements", "WALL_TIME").unwrap_or(0.0);
+    assert_eq!(time > 1.5e9 * WORK.as_secs_f64(), ENABLED, "{time}");
+}
+
+#[test]
+fn a_returned_closure_takes_its_signature_from_the_return_type() {
+    #[count_events]
+    mod closures {
+        pub struct Holder<T>(pub T);
+
+        pub async fn length() -> impl Fn(&str) -> usize {
+            super::pause().await;
+            |text| text.trim().len()
+        }
+        pub async fn rest(skipped: usize) -> impl Send + for<'a> FnMut(&'a str) -> &'a str {
+            super::pause().await;
+            move |text| &text[skipped..]
+        }
+        impl<T: Clone> Holder<T> {
+            pub async fn pusher(&self) -> impl FnOnce(&mut Vec<T>) -> &T + '_ {
+                super::pause().await;
+                move |values| {
+                    values.push(self.0.clone());
+                    &values[0]
+                }
+            }
+        }
+        pub async fn local() -> impl Fn(&u8) -> u8 {
+            super::pause().await;
+            let one = std::rc::Rc::new(1);
+            move |n| n + *one
+        }
+    }
+    fn sent<F: Send>(future: F) -> F {
+        future
+    }
+    assert_eq!(finish(closures::length())(" ab "), 2);
+    assert_eq!(finish(closures::rest(1))("abc"), "bc");
+    assert_eq!(*finish(closures::Holder(7).pusher())(&mut Vec::new()), 7);
+    assert_eq!(finish(sent(closures::local()))(&1), 2);
+}
+
+#[test]
+fn a_future_grows_by_a_constant_whatever_its_arguments() {
+    const GROWTH_PER_LEVEL: usize = 96;
+    macro_rules! sizes {
+        ($(#[$attribute:meta])?) => {{
+            $(#[$attribute])?
+            async fn leaf(bytes: [u8; 1024]) -> u8 {
+                pause().await;
+                bytes[0]
+            }
+            $(#[$attribute])?
+            async fn passes(bytes: [u8; 1024], (more, _): ([u8; 512], u8)) -> u8 {
+                leaf(bytes).await + more[0]
+            }
+            $(#[$attribute])?
+            async fn awaits<F: Future>(future: F) -> F::Output {
+                future.await
+            }
+            assert_eq!(finish(awaits(awaits(passes([1; 1024], ([2; 512], 0))))), 3);
+            [
+                size_of_val(&passes([0; 1024], ([0; 512], 0))),
+                size_of_val(&awaits(awaits(awaits(std::future::ready([0_u64; 2048]))))),
+            ]
+        }};
+    }
+    let (bare, measured) = (sizes!(), sizes!(#[count_events]));
+    // Even bare, a future holds two copies of an argument that it awaits: 1 + 2 + 4 levels.
+    for (at, levels) in [2, 7].iter().enumerate() {
+        assert!(measured[at] <= bare[at] + levels * GROWTH_PER_LEVEL, "{measured:?}, {bare:?}");
+    }
 }
 
 #[count_events]

@@ -208,3 +208,42 @@ fn of_two_attributes_on_one_function_the_inner_counts() {
     assert_calls("stacked outer", 0);
     assert_calls("stacked inner", 1);
 }
+
+hwc::count_all! {
+#![count_events(PAPI_BR_INS, all_threads)]
+
+struct Filed(u8);
+
+impl Filed {
+    const fn constant() -> Self {
+        Self(1)
+    }
+
+    fn method(&self) -> u32 {
+        u32::from(self.0) * line!()
+    }
+}
+
+#[count_events(skip)]
+fn skipped_in_file() {}
+
+fn free_in_file() {}
+}
+
+const AFTER_THE_FILE: u32 = line!();
+
+#[test]
+fn count_all_covers_its_items_and_leaves_them_where_they_are() {
+    hwc::count_all! { fn without_arguments() {} }
+    without_arguments();
+    skipped_in_file();
+    free_in_file();
+    assert_eq!(Filed::constant().method(), AFTER_THE_FILE - 10);
+    for (name, calls) in [("Filed::method", 1), ("free_in_file", 1), ("skipped_in_file", 0)] {
+        assert_calls(&format!("macros::containers::{name}"), calls);
+    }
+    let test = "count_all_covers_its_items_and_leaves_them_where_they_are";
+    assert_calls(&format!("macros::containers::{test}::without_arguments"), 1);
+    let metrics = &category("macros::containers::free_in_file")["metrics"];
+    assert_eq!(metrics["PAPI_BR_INS"].is_object(), ENABLED);
+}

@@ -49,6 +49,21 @@ mod warned {
         });
     }
 
+    #[expect(clippy::needless_return)]
+    fn needless_return(x: u8) -> u8 {
+        if x == 0 { 1 } else { return 2 }
+    }
+
+    #[expect(clippy::needless_return)]
+    async fn needless_async_return(x: u8) -> Result<u8, u8> {
+        if x == 0 { Ok(1) } else { return Err(2) }
+    }
+
+    #[expect(clippy::ptr_arg)]
+    async fn borrowed_vec(x: &Vec<u8>) -> usize {
+        x.len()
+    }
+
     #[expect(unused_must_use)]
     fn result_of_block() {
         hwc_scope!("ignored", { "1".parse::<u8>() });
@@ -84,6 +99,14 @@ mod unwarned {
     #[count_events]
     async fn yields_a_future() -> std::future::Ready<u8> { std::future::ready(1) }
 
+    macro_rules! returning {
+        ($name:ident, $ty:ty) => {
+            #[count_events]
+            async fn $name() -> $ty { loop { std::future::pending::<()>().await } }
+        };
+    }
+    returning!(never_as_a_fragment, !);
+
     fn named(only_a_name: &str) -> u8 { hwc_scope!(only_a_name, { 1 }) }
 }
 
@@ -96,5 +119,28 @@ mod without_prelude {
 
     async fn names_of_the_expansion(task: u8, output: u8, (value, _guard): (u8, u8)) -> u8 {
         ::hwc::hwc_scope!("bare", flops = 1, async { task + output + value }).await
+    }
+}
+
+#[count_events]
+#[expect(dead_code, non_upper_case_globals, reason = "compiling it is the test")]
+mod with_statics {
+    static task: u8 = 1;
+    static output: u8 = 2;
+    static ticket: u8 = 3;
+    const value: u8 = 4;
+    const guard: u8 = 5;
+    const _guard: u8 = 6;
+    const slot: u8 = 7;
+    const argument_0: u8 = 8;
+
+    fn plain() -> u8 {
+        hwc::hwc_scope!("statement");
+        hwc::hwc_scope!("block", { guard + value })
+    }
+
+    async fn asynchronous((a, _): (u8, u8)) -> impl Fn(u8) -> u8 {
+        let sum = hwc::hwc_scope!("async", async { task + output + ticket }).await;
+        move |b| a + b + sum + slot + argument_0
     }
 }

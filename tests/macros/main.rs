@@ -12,5 +12,7 @@ mod functions;
 mod lints;
 mod names;
 mod observe;
+mod off;
 mod optimiser;
+mod other_macros;
 mod scopes;

@@ -36,17 +36,54 @@ impl Task {
         Measured { future: Some(future), task: self }
     }
 
-    /// All that can be is done before the scope begins, so that little is measured with the poll.
+    /// Begins the call with work that comes before its future exists.
+    #[inline]
+    pub fn first_poll(mut self) -> FirstPoll {
+        let guard = self.begin();
+        FirstPoll { task: self, guard }
+    }
+
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn begin_poll(&mut self) -> OnePoll<'_> {
-        let Some(tag) = self.tag else {
-            return OnePoll { task: self, guard: Guard::IDLE, is_last: true };
-        };
+        OnePoll { guard: self.begin(), task: self, is_last: true }
+    }
+
+    /// All that can be is done before the scope begins, so that little is measured with the poll.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn begin(&mut self) -> Guard {
+        let Some(tag) = self.tag else { return Guard::IDLE };
         if self.call == 0 && !tag.has(SKIPPED) {
             self.call = thread::with(|local| local.own.new_call()).unwrap_or_else(new_call_range);
         }
         self.polls += 1;
-        OnePoll { guard: Guard::begin(tag, self.work), task: self, is_last: true }
+        Guard::begin(tag, self.work)
+    }
+}
+
+/// The statements before the async block that a function returns. Dropping it ends the call.
+#[derive(Debug)]
+pub struct FirstPoll {
+    task: Task,
+    guard: Guard,
+}
+
+impl FirstPoll {
+    /// Ends the poll, and leaves the call to go on in a future.
+    #[inline]
+    pub fn pause(mut self) -> Task {
+        self.end(false);
+        std::mem::replace(&mut self.task, Task::new(None, [0.0; 2]))
+    }
+
+    fn end(&mut self, is_last: bool) {
+        let guard = std::mem::replace(&mut self.guard, Guard::IDLE);
+        drop(OnePoll { task: &mut self.task, guard, is_last });
+    }
+}
+
+impl Drop for FirstPoll {
+    fn drop(&mut self) {
+        self.end(true);
     }
 }
 

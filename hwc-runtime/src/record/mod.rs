@@ -37,7 +37,7 @@ mod thread;
 mod totals;
 mod worker;
 
-pub use future::{Measured, Task};
+pub use future::{FirstPoll, Measured, Task};
 pub use guard::{Guard, SampledGuard};
 pub use manual::{At, Contains, Counter, Error, EventSet, Events, Flops, Ipc, flops, ipc};
 pub use session::{derive, report, report_at_exit, reset, snapshot};

@@ -44,6 +44,7 @@ pub struct Site {
     period: u32,
     declares: [bool; 2],
     location: &'static str,
+    all_threads: bool,
     /// `hwc simulate` looks for these in the executable.
     _marks: [simulated::Mark; 2],
 }
@@ -60,7 +61,14 @@ impl Site {
         location: &'static str,
     ) -> Self {
         let (state, _marks) = (AtomicU64::new(NEW.0), simulated::marks(events));
-        Self { state, name, events, period: sample, declares: [flops, bytes], location, _marks }
+        let declares = [flops, bytes];
+        Self { state, name, events, period: sample, declares, location, all_threads: false, _marks }
+    }
+
+    /// Makes the scope count every thread of the process while it is open.
+    pub const fn all_threads(mut self) -> Self {
+        self.all_threads = true;
+        self
     }
 
     /// A site for calibration, which enters `tag` the way that the program's sites do.
@@ -73,6 +81,7 @@ impl Site {
             period: 1,
             declares: [false; 2],
             location: "",
+            all_threads: false,
             _marks: [None; 2],
         }
     }

@@ -1,4 +1,4 @@
-//! What Linux tells beyond sysinfo, or tells faster.
+//! What Linux tells in /proc and /sys.
 
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
@@ -11,6 +11,7 @@ pub(super) fn complete(info: &mut SystemInfo) {
     info.cpu_name = cpu_name(root).unwrap_or_default();
     info.cores = super::sysconf(libc::_SC_NPROCESSORS_ONLN).and_then(|n| n.try_into().ok());
     info.caches = caches(root);
+    [info.total_memory, info.free_memory] = memory(root);
     info.memory_limit = memory_limit(root).filter(|&limit| limit < info.total_memory);
 }
 
@@ -25,6 +26,17 @@ fn cpu_name(root: &Path) -> Option<String> {
         // The second is POWER's.
         matches!(key.trim(), "model name" | "cpu").then(|| name.trim().to_owned())
     })
+}
+
+/// Total and available memory in bytes, or 0 where the kernel does not say.
+fn memory(root: &Path) -> [u64; 2] {
+    let text = fs::read_to_string(root.join("proc/meminfo")).unwrap_or_default();
+    let field = |name| {
+        let value = text.lines().find_map(|line| line.strip_prefix(name))?;
+        Some(value.strip_suffix("kB")?.trim().parse::<u64>().ok()? << 10)
+    };
+    // Before Linux 3.14 there is no estimate of what is available.
+    [field("MemTotal:"), field("MemAvailable:").or(field("MemFree:"))].map(|it| it.unwrap_or(0))
 }
 
 fn caches(root: &Path) -> Vec<Cache> {
@@ -84,6 +96,15 @@ mod tests {
         assert_eq!(name(x86).unwrap(), "EPYC: 9654");
         assert_eq!(name("processor\t: 0\ncpu\t\t: POWER9\n\n").unwrap(), "POWER9");
         assert_eq!(name("processor\t: 0\nCPU part\t: 0xd4f\n\nmodel name\t: later\n"), None);
+    }
+
+    #[test]
+    fn free_memory_includes_what_the_kernel_can_reclaim() {
+        let found = |text: &str| memory(machine(&[("proc/meminfo", text)]).path());
+        let old = "MemTotal:       8000 kB\nMemFree:         1000 kB\n";
+        assert_eq!(found(old), [8_192_000, 1_024_000]);
+        assert_eq!(found(&format!("{old}MemAvailable:    5000 kB\n")), [8_192_000, 5_120_000]);
+        assert_eq!(memory(machine(&[]).path()), [0, 0]);
     }
 
     #[test]

@@ -2,8 +2,9 @@
 
 #[cfg(target_os = "linux")]
 mod linux;
-
-use sysinfo::{CpuRefreshKind, MemoryRefreshKind, System};
+// On x86-64 Linux the kernel's files say everything, and sysinfo is slow to build.
+#[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
+mod portable;
 
 use crate::event::CpuId;
 
@@ -67,37 +68,16 @@ impl SystemInfo {
     ///
     /// Memory is known on Linux, macOS, Windows, FreeBSD and NetBSD, and is 0 elsewhere.
     pub fn detect() -> SystemInfo {
-        // Listing processes is what makes sysinfo raise the descriptor limit and keep files open.
-        let mut system = System::new();
-        system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
-        let mut info = SystemInfo {
-            page_size: page_size(),
-            total_memory: system.total_memory(),
-            free_memory: system.available_memory(),
-            ..SystemInfo::default()
-        };
+        let mut info = SystemInfo { page_size: page_size(), ..SystemInfo::default() };
         #[cfg(target_os = "linux")]
         linux::complete(&mut info);
+        #[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
+        portable::complete(&mut info);
         if info.cpu_name.is_empty() {
-            system.refresh_cpu_list(CpuRefreshKind::nothing());
-            let cpus = system.cpus();
-            info.cores = info.cores.or(u32::try_from(cpus.len()).ok().filter(|&count| count > 0));
-            info.cpu_name = join_names(cpus.iter().map(|cpu| cpu.brand()))
-                .unwrap_or_else(|| CpuId::detect().to_string());
+            info.cpu_name = CpuId::detect().to_string();
         }
         info
     }
-}
-
-/// The different names among a chip's cores, such as `Cortex-A55 + Cortex-A76`.
-fn join_names<'a>(names: impl Iterator<Item = &'a str>) -> Option<String> {
-    let mut different = Vec::new();
-    for name in names.map(str::trim) {
-        if !name.is_empty() && !different.contains(&name) {
-            different.push(name);
-        }
-    }
-    (!different.is_empty()).then(|| different.join(" + "))
 }
 
 #[cfg(unix)]
@@ -125,11 +105,4 @@ fn page_size() -> u64 {
 #[cfg(not(any(unix, windows)))]
 fn page_size() -> u64 {
     0
-}
-
-#[test]
-fn each_name_of_a_core_is_given_once() {
-    let names = ["Cortex-A55", "Cortex-A55 ", "", "Cortex-A76", "Cortex-A55"];
-    assert_eq!(join_names(names.into_iter()).unwrap(), "Cortex-A55 + Cortex-A76");
-    assert_eq!(join_names(["", " "].into_iter()), None);
 }

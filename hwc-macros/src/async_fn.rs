@@ -1,66 +1,27 @@
-//! Functions whose work is in a future, of which the polls are measured.
+//! `async fn`, whose body moves into an async block of which the polls are measured.
 
-use proc_macro2::{Delimiter, Group, Ident, Span, TokenStream, TokenTree};
+use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::spanned::Spanned;
 use syn::{Attribute, FnArg, Pat, PatIdent, PatType, ReceiverKind, ReturnType, Signature, Type};
-use syn::{Meta, parse_quote};
+use syn::{Meta, PathArguments, TypeParamBound, parse_quote};
 
-use crate::fragment::trees;
-use crate::item::{Body, is_punct, word};
+use crate::fragment::{printed, trees};
+use crate::item::{Body, is_punct};
 use crate::site::{Site, hidden};
-
-/// If the body is nothing but an async block, bare or in `Box::pin(..)` as `#[async_trait]` writes
-/// it, gives a body in which that block is measured.
-pub fn measure_returned(site: &Site, body: &[TokenTree]) -> Option<TokenStream> {
-    let task = hidden("task");
-    let measured = match body {
-        block if is_async_block(block) => quote!(#task.measure(#(#block)*)),
-        [path @ .., TokenTree::Group(call)]
-            if is_box_pin(path) && is_async_block(&trees(call.stream())) =>
-        {
-            let block = call.stream();
-            let mut measured = Group::new(Delimiter::Parenthesis, quote!(#task.measure(#block)));
-            measured.set_span(call.span());
-            quote!(#(#path)* #measured)
-        }
-        _ => return None,
-    };
-    let start = site.task();
-    Some(quote!(let #task = #start; #measured))
-}
-
-fn is_async_block(tokens: &[TokenTree]) -> bool {
-    let tokens = match tokens {
-        [rest @ .., comma] if is_punct(comma, ',') => rest,
-        _ => tokens,
-    };
-    let Some((block, keywords)) = tokens.split_last() else { return false };
-    (is_words(keywords, &["async"]) || is_words(keywords, &["async", "move"]))
-        && Body::new(block).is_some()
-}
-
-fn is_box_pin(path: &[TokenTree]) -> bool {
-    let segments: Vec<_> = path.iter().filter(|token| !is_punct(token, ':')).cloned().collect();
-    let (prefix, last_two) = segments.split_at(segments.len().saturating_sub(2));
-    is_words(last_two, &["Box", "pin"]) && prefix.iter().all(|token| word(token).is_some())
-}
-
-fn is_words(tokens: &[TokenTree], words: &[&str]) -> bool {
-    tokens.len() == words.len()
-        && tokens.iter().zip(words).all(|(token, text)| word(token).as_deref() == Some(text))
-}
 
 /// Moves the body of an `async fn` into an async block that is measured.
 ///
 /// Every argument moves with it and is bound there as the compiler would bind it, so arguments
 /// drop in the same order, and the future is `Send` if it was.
-pub fn measure_async_fn(site: &Site, signature: &mut Signature, body: &mut Body) {
+pub fn measure(site: &Site, signature: &mut Signature, body: &mut Body, macros_follow: bool) {
     let expressions = site.run_time_expressions();
     let mut arguments = Arguments {
         expressions: quote!(#(#expressions)*).to_string(),
         bindings: TokenStream::new(),
         needed_patterns: Vec::new(),
+        handed_over: Vec::new(),
+        allowance: macros_follow.then(|| quote!(#[allow(unused_variables)])),
     };
     for (index, input) in signature.inputs.iter_mut().enumerate() {
         match input {
@@ -76,9 +37,11 @@ pub fn measure_async_fn(site: &Site, signature: &mut Signature, body: &mut Body)
 
     let (private, task) = (&site.private, hidden("task"));
     let (output, value) = (hidden("output"), hidden("value"));
-    let returns_never =
-        matches!(&signature.output, ReturnType::Type(_, ty) if matches!(**ty, Type::Never(_)));
-    let (tie, fix_type) = if returns_never {
+    let returned = match &signature.output {
+        ReturnType::Type(_, ty) => Some(ungrouped(ty)),
+        ReturnType::Default => None,
+    };
+    let (tie, fix_type) = if matches!(returned, Some(Type::Never(_))) {
         // Returning a `!` would be reported as unreachable, and nothing coerces to one.
         (quote!(), quote!(let () = ();))
     } else {
@@ -89,18 +52,30 @@ pub fn measure_async_fn(site: &Site, signature: &mut Signature, body: &mut Body)
     };
 
     let mut original = body.take();
+    let has_tail = original.tokens.last().is_some_and(|last| !is_punct(last, ';'));
     original.prepend(fix_type);
+    let original = match returned.and_then(closure_bound) {
+        Some(bound) if has_tail => with_signature(&bound, &original, private),
+        _ => original.into_token_stream(),
+    };
+
     let (start, mentions) = (arguments.start(site), site.mentions());
-    let bindings = arguments.bindings;
+    let Arguments { bindings, handed_over, .. } = arguments;
     // The outer braces are this crate's, of edition 2024, so the temporaries of the body's last
     // expression drop before the arguments, as they do in an `async fn` of any edition.
+    let future = if handed_over.is_empty() {
+        quote!(async move { #bindings #mentions #original })
+    } else {
+        let (ticket, values) = (hidden("ticket"), quote!((#(#handed_over,)*)));
+        quote!(#private::hand_over(#values, move |#ticket| async move {
+            let #values = #ticket.redeem();
+            #bindings #mentions #original
+        }))
+    };
     body.tokens = trees(quote! {
         #tie
         let #task = #start;
-        #task.measure(
-            #[allow(clippy::async_yields_async)]
-            async move { #bindings #mentions #original }
-        ).await
+        #task.measure(#future).await
     });
 }
 
@@ -111,6 +86,10 @@ struct Arguments {
     bindings: TokenStream,
     /// Patterns whose variables the expressions may use, each with the argument that it matches.
     needed_patterns: Vec<(Ident, Pat)>,
+    /// The arguments that may be large, which the block does not capture.
+    handed_over: Vec<Ident>,
+    /// For the bindings, if a later macro such as `#[instrument]` may be an argument's only user.
+    allowance: Option<TokenStream>,
 }
 
 impl Arguments {
@@ -119,8 +98,10 @@ impl Arguments {
         argument.attrs.iter_mut().for_each(expect_to_allow);
         let attributes = argument.attrs.iter().filter(|attribute| applies_to_binding(attribute));
         let attributes = quote!(#(#attributes)*);
-        let pattern = (*argument.pat).clone();
+        let (pattern, allowance) = ((*argument.pat).clone(), &self.allowance);
         let needed = self.may_use(pattern.to_token_stream());
+        // A tuple's pattern cannot leave a field to `cfg`.
+        let is_handed_over = attributes.is_empty() && !is_small(&argument.ty);
 
         if let Pat::Ident(variable @ PatIdent { by_ref: None, subpat: None, .. }) =
             &mut *argument.pat
@@ -130,23 +111,19 @@ impl Arguments {
             } else {
                 variable.mutability = None;
             }
-            // Or clippy would see the user reading a variable marked as unused.
-            if !needed && variable.ident.to_string().starts_with('_') {
-                variable.ident.set_span(Span::mixed_site().located_at(variable.ident.span()));
-            }
-            // Through a call, or clippy would see an unused variable bound to no effect.
             let variable = &variable.ident;
-            self.bindings
-                .extend(quote!(#attributes let #pattern = ::core::convert::identity(#variable);));
+            self.handed_over.extend(is_handed_over.then(|| variable.clone()));
+            self.bindings.extend(quote!(#attributes #allowance let #pattern = #variable;));
             return;
         }
 
         let span = Span::mixed_site().located_at(pattern.span());
-        let whole = Ident::new(&format!("argument_{index}"), span);
+        let whole = Ident::new(&format!("__hwc_argument_{index}"), span);
         *argument.pat = syn::parse_quote_spanned!(span=> mut #whole);
+        self.handed_over.extend(is_handed_over.then(|| whole.clone()));
         self.bindings.extend(quote! {
             #attributes let mut #whole = #whole;
-            #attributes let #pattern = #whole;
+            #attributes #allowance let #pattern = #whole;
         });
         if needed {
             self.needed_patterns.push((whole, pattern));
@@ -185,6 +162,53 @@ impl Arguments {
             };
         }
         quote!({ let mut #task = ::core::option::Option::None; #evaluate #task.unwrap() })
+    }
+}
+
+fn ungrouped(ty: &Type) -> &Type {
+    match ty {
+        Type::Group(group) => ungrouped(&group.elem),
+        Type::Paren(paren) => ungrouped(&paren.elem),
+        _ => ty,
+    }
+}
+
+/// Whether a type is a reference or a primitive, of which a second copy costs next to nothing.
+fn is_small(ty: &Type) -> bool {
+    const PRIMITIVES: &str = "bool char f32 f64 i8 i16 i32 i64 isize u8 u16 u32 u64 usize";
+    match ungrouped(ty) {
+        Type::Reference(_) => true,
+        Type::Path(ty) => PRIMITIVES.split(' ').any(|name| ty.path.is_ident(name)),
+        _ => false,
+    }
+}
+
+/// The `Fn(A) -> B` in a return type such as `impl Fn(A) -> B + Send`.
+fn closure_bound(returned: &Type) -> Option<TokenStream> {
+    let Type::ImplTrait(opaque) = returned else { return None };
+    opaque.bounds.iter().find_map(|bound| {
+        let TypeParamBound::Trait(bound) = bound else { return None };
+        let last = bound.path.segments.last()?;
+        let is_closure = ["Fn", "FnMut", "FnOnce"].iter().any(|name| last.ident == name);
+        (is_closure && matches!(last.arguments, PathArguments::Parenthesized(_)))
+            .then(|| printed(bound))
+    })
+}
+
+/// Gives the closure that `body` ends in the signature that it had from the return type.
+///
+/// An async block has no way to state a bound on its output. But a closure also takes its signature
+/// from a `dyn Fn` that it is about to be coerced to, so a pointer to its type is coerced to one.
+fn with_signature(bound: &TokenStream, body: &Body, private: &TokenStream) -> TokenStream {
+    let (slot, value) = (hidden("slot"), hidden("value"));
+    // The slot is set after the body has run, so that it is not part of the future's state.
+    quote! {
+        let mut #slot;
+        let _: *const (dyn #bound + '_) = #private::keep(#body, {
+            #slot = ::core::option::Option::None;
+            |#value| #slot = ::core::option::Option::Some(#value)
+        });
+        #slot.unwrap()
     }
 }
 

@@ -1,0 +1,6 @@
+#[hwc::count_events(all_threads = true)]
+fn work() {}
+
+fn main() {
+    work();
+}
