@@ -1,4 +1,4 @@
-//! Where and when recording began, noted without allocating.
+//! Where and when recording began.
 #![allow(unsafe_code)]
 
 use std::path::PathBuf;
@@ -7,24 +7,48 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 static BEGAN_NANOS: AtomicU64 = AtomicU64::new(0);
 
-/// Notes the time and the working folder, so that a later `chdir` does not move a relative
-/// `HWC_OUTPUT`. Only the first call has an effect. It neither allocates nor locks.
+/// Notes the working folder, so that a later `chdir` does not move a relative `HWC_OUTPUT`. Call it
+/// once. It neither allocates nor locks.
 pub fn begin() {
-    if BEGAN_NANOS.compare_exchange(0, now(), Relaxed, Relaxed).is_ok() {
-        #[cfg(unix)]
-        working_folder::note();
-    }
+    began();
+    #[cfg(unix)]
+    working_folder::note();
 }
 
 /// Nanoseconds since 1970.
-pub(super) fn now() -> u64 {
-    SystemTime::now().duration_since(UNIX_EPOCH).map_or(1, |now| now.as_nanos() as u64)
+pub fn nanoseconds(time: SystemTime) -> u64 {
+    time.duration_since(UNIX_EPOCH).map_or(1, |since| since.as_nanos() as u64)
 }
 
-/// When [`begin`] was called, by [`now`].
-pub(super) fn began() -> u64 {
-    begin();
+pub fn now() -> u64 {
+    nanoseconds(SystemTime::now())
+}
+
+/// When this was first called, by [`now`].
+pub fn began() -> u64 {
+    _ = BEGAN_NANOS.compare_exchange(0, now(), Relaxed, Relaxed);
     BEGAN_NANOS.load(Relaxed)
+}
+
+/// The file name of the executable.
+pub fn program() -> String {
+    let program = std::env::current_exe().unwrap_or_default();
+    program.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+#[cfg(unix)]
+pub fn host() -> String {
+    let mut name = [0_u8; 256];
+    // SAFETY: the buffer is longer than stated, so it stays a C string.
+    unsafe {
+        libc::gethostname(name.as_mut_ptr().cast(), name.len() - 1);
+        std::ffi::CStr::from_ptr(name.as_ptr().cast()).to_string_lossy().into_owned()
+    }
+}
+
+#[cfg(not(unix))]
+pub fn host() -> String {
+    std::env::var("COMPUTERNAME").unwrap_or_default()
 }
 
 /// What a relative path is relative to. Empty where that is the present working folder.

@@ -1,39 +1,61 @@
-//! From the value of `HWC_OUTPUT` to a file name.
+//! From the value of `HWC_OUTPUT` or `HWC_TRACE` to a path.
 
 use std::ffi::{OsStr, OsString};
 use std::fmt::Display;
-use std::path::{Path, PathBuf};
+use std::path::{self, Path, PathBuf};
 
-use crate::profile::Run;
+use super::launcher::Launch;
 
-/// The file that a value ending in a slash stands for, inside that folder.
-const DEFAULT_NAME: &str = "hwc.json";
+/// A path that may have placeholders, without the spaces and line ends around it.
+pub(super) struct Pattern<'a>(&'a [u8]);
 
-/// The value of `HWC_OUTPUT`.
-pub(super) struct Pattern<'a>(pub &'a OsStr);
-
-impl Pattern<'_> {
-    pub fn has(&self, placeholder: &str) -> bool {
-        self.0.to_string_lossy().contains(placeholder)
+impl<'a> Pattern<'a> {
+    pub fn new(value: &'a OsStr) -> Self {
+        Self(value.as_encoded_bytes().trim_ascii())
     }
 
-    /// The path with its placeholders filled in. A process with no launcher is rank 0.
-    pub fn expand(&self, run: &Run) -> PathBuf {
-        let fill = |text: &str| {
-            text.replace("{rank}", &run.rank.unwrap_or(0).to_string())
-                .replace("{pid}", &run.pid.to_string())
-                .replace("{host}", &run.host.replace(std::path::is_separator, "_"))
-        };
-        let mut path = OsString::new();
-        for chunk in self.0.as_encoded_bytes().utf8_chunks() {
-            path.push(fill(chunk.valid()));
+    pub fn has(&self, placeholder: &str) -> bool {
+        let mut found = false;
+        self.fill(|name| {
+            found |= name == placeholder;
+            None
+        });
+        found
+    }
+
+    pub fn ends_with_separator(&self) -> bool {
+        self.0.last().is_some_and(|&last| path::is_separator(last.into()))
+    }
+
+    /// The path with `~` and its placeholders filled in. With no launcher, the rank is 0.
+    pub fn expand(&self, launch: &Launch, host: &str, pid: u32) -> PathBuf {
+        let path = PathBuf::from(self.fill(|name| match name {
+            "rank" => Some(launch.rank.unwrap_or(0).to_string()),
+            "task" => Some(launch.task.unwrap_or(0).to_string()),
+            "pid" => Some(pid.to_string()),
+            "host" => Some(host.replace(path::is_separator, "_")),
+            _ => None,
+        }));
+        match (path.strip_prefix("~"), std::env::home_dir()) {
+            (Ok(rest), Some(home)) => home.join(rest),
+            _ => path,
+        }
+    }
+
+    /// Replaces each `{name}` that `value` knows. It is given the name trimmed, in lower case.
+    fn fill(&self, mut value: impl FnMut(&str) -> Option<String>) -> OsString {
+        let mut filled = OsString::new();
+        for chunk in self.0.utf8_chunks() {
+            for piece in chunk.valid().split_inclusive('}') {
+                let known = piece.strip_suffix('}').and_then(|it| it.rsplit_once('{')).and_then(
+                    |(before, name)| Some(before.to_owned() + &value(&name.trim().to_lowercase())?),
+                );
+                filled.push(known.as_deref().unwrap_or(piece));
+            }
             #[cfg(unix)]
-            path.push(<OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(chunk.invalid()));
+            filled.push(<OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(chunk.invalid()));
         }
-        if path.to_string_lossy().ends_with(std::path::is_separator) {
-            path.push(DEFAULT_NAME);
-        }
-        path.into()
+        filled
     }
 }
 
@@ -53,19 +75,15 @@ mod tests {
     use super::*;
 
     fn expand(pattern: impl AsRef<OsStr>, rank: Option<u32>) -> PathBuf {
-        Pattern(pattern.as_ref()).expand(&Run {
-            host: "n/1".into(),
-            pid: 42,
-            rank,
-            ..Run::default()
-        })
+        Pattern::new(pattern.as_ref()).expand(&Launch { rank, ..Launch::default() }, "n/1", 42)
     }
 
     #[test]
     fn placeholders_expand_wherever_they_stand() {
         assert_eq!(expand("{host}/{rank}-{pid}.{rank}", Some(3)), Path::new("n_1/3-42.3"));
         assert_eq!(expand("p{rank}{other}.json", None), Path::new("p0{other}.json"));
-        assert_eq!(expand("out/", None), Path::new("out/hwc.json"));
+        assert_eq!(expand(" p.{RANK}.{ Pid }.json \r", Some(3)), Path::new("p.3.42.json"));
+        assert_eq!(expand("{{rank}}{/~/~a", Some(3)), Path::new("{3}{/~/~a"));
     }
 
     #[cfg(unix)]

@@ -1,16 +1,12 @@
 //! What Linux says of this process and its ancestors. On other systems nothing is found.
 
 use std::ffi::OsStr;
-use std::fs::{self, File};
-use std::io::Read;
-
-/// Every program that can write a profile holds these bytes, since it searches for them.
-const MARK: &[u8] = b"\0hwc writes this program's profile\0";
+use std::fs;
 
 /// A point in the life of a machine. The kernel dates a process only to 10 ms, in which a short
 /// program can run several times; process ids, given out in order, settle the rest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Moment {
+pub struct Moment {
     /// Clock ticks since boot.
     pub tick: u64,
     /// The newest process id.
@@ -19,14 +15,19 @@ pub(super) struct Moment {
 
 impl Moment {
     #[cfg(target_os = "linux")]
+    #[allow(unsafe_code)]
     pub fn now() -> Option<Self> {
         let load = fs::read_to_string("/proc/loadavg").ok()?;
         let pid = load.split_whitespace().last()?.parse().ok()?;
         // Not /proc/uptime, which containers rewrite.
-        let uptime = rustix::time::clock_gettime(rustix::time::ClockId::Boottime);
-        let uptime = std::time::Duration::try_from(uptime).ok()?;
-        let tick = uptime.as_nanos() * u128::from(rustix::param::clock_ticks_per_second());
-        Some(Self { tick: (tick / 1_000_000_000) as u64, pid })
+        // SAFETY: all zeros is a `timespec`, which the call fills in.
+        let (uptime, rate) = unsafe {
+            let mut uptime: libc::timespec = std::mem::zeroed();
+            libc::clock_gettime(libc::CLOCK_BOOTTIME, &mut uptime);
+            (uptime, libc::sysconf(libc::_SC_CLK_TCK) as u64)
+        };
+        let tick = uptime.tv_sec as u64 * rate + uptime.tv_nsec as u64 * rate / 1_000_000_000;
+        Some(Self { tick, pid })
     }
 
     #[cfg(not(target_os = "linux"))]
@@ -45,7 +46,10 @@ pub(super) fn boot() -> Option<String> {
 pub(super) struct Process {
     /// When it was forked, with its own id. `exec` does not change this.
     pub born: Moment,
-    name: String,
+    pub name: String,
+    /// Its process group.
+    pub group: u32,
+    pub is_zombie: bool,
     parent: u32,
 }
 
@@ -54,8 +58,12 @@ impl Process {
         Self::parse(&fs::read("/proc/self/stat").ok()?)
     }
 
+    pub fn with_id(pid: u32) -> Option<Self> {
+        Self::parse(&fs::read(format!("/proc/{pid}/stat")).ok()?)
+    }
+
     pub fn parent(&self) -> Option<Self> {
-        let parent = Self::parse(&fs::read(format!("/proc/{}/stat", self.parent)).ok()?)?;
+        let parent = Self::with_id(self.parent)?;
         (parent.born.tick <= self.born.tick).then_some(parent)
     }
 
@@ -69,6 +77,8 @@ impl Process {
         Some(Self {
             born: Moment { tick: field(22)?.parse().ok()?, pid: pid.parse().ok()? },
             name: name.to_owned(),
+            group: field(5)?.parse().ok()?,
+            is_zombie: field(3)? == "Z",
             parent: field(4)?.parse().ok()?,
         })
     }
@@ -91,23 +101,6 @@ impl Process {
     pub fn is_test_runner(&self) -> bool {
         matches!(self.name.as_str(), "cargo" | "cargo-nextest")
     }
-
-    /// Whether its executable holds hwc. It need not have entered a scope yet.
-    pub fn is_instrumented(&self) -> bool {
-        File::open(format!("/proc/{}/exe", self.born.pid))
-            .is_ok_and(|program| holds(program, std::hint::black_box(MARK)))
-    }
-}
-
-fn holds(mut file: impl Read, mark: &[u8]) -> bool {
-    let mut window = Vec::new();
-    while file.by_ref().take(1 << 16).read_to_end(&mut window).is_ok_and(|read| read > 0) {
-        if memchr::memmem::find(&window, mark).is_some() {
-            return true;
-        }
-        window.drain(..window.len().saturating_sub(mark.len()));
-    }
-    false
 }
 
 #[cfg(test)]
@@ -121,16 +114,13 @@ mod tests {
         let born = Moment { tick: 1125, pid: 98 };
         assert_eq!(
             Process::parse(stat),
-            Some(Process { born, name: "a) (\u{fffd}".into(), parent: 97 })
+            Some(Process {
+                born,
+                name: "a) (\u{fffd}".into(),
+                group: 97,
+                is_zombie: false,
+                parent: 97
+            })
         );
-    }
-
-    #[test]
-    fn a_mark_is_found_across_reads() {
-        for before in [0, (1 << 16) - 3, 1 << 17] {
-            let file = [&vec![1; before], MARK, &[1; 9]].concat();
-            assert!(holds(&file[..], MARK));
-            assert!(!holds(&file[..before + MARK.len() - 1], MARK));
-        }
     }
 }

@@ -29,8 +29,6 @@ pub struct Registry {
     pub misuses: Map<PointId, [u64; 2]>,
     /// What `derive` was given.
     pub formulas: List<(Text, Text)>,
-    pub reports_at_exit: bool,
-    pub is_forked: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -66,8 +64,6 @@ static REGISTRY: Lock<Registry> = Lock::new(Registry {
     began: None,
     misuses: heap::map(),
     formulas: heap::list(),
-    reports_at_exit: false,
-    is_forked: false,
 });
 
 /// Locks the registry. The thread must be marked as locking.
@@ -84,7 +80,7 @@ pub fn begin() {
         hooks::watch_process();
         clock::start();
         settings::load();
-        output::begin();
+        output::begin(&super::session::RECORDER);
         registry.began = Some(Beginning::now(CpuUse::default()));
     }
 }
@@ -160,7 +156,8 @@ impl Registry {
     pub fn forget_parent(&mut self) {
         self.threads.clear();
         SUSPENDED.lock().clear();
-        (self.finished_cpu, self.is_forked) = (Duration::ZERO, true);
+        self.finished_cpu = Duration::ZERO;
+        output::forked();
         if self.began.is_some() {
             self.start_over(CpuUse::default());
         }

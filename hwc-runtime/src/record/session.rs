@@ -1,10 +1,8 @@
 //! What a program asks of the whole process: a profile, a report, a fresh start, a new column.
 
-use std::io::Write;
-
 use super::pause::own_work;
 use super::registry::{self, Registry};
-use super::snapshot::{INTERRUPTED, interrupted, take};
+use super::snapshot::{interrupted, take};
 use super::thread;
 use crate::profile::{Definition, DefinitionError, Profile};
 use crate::source::{allocator, simulated};
@@ -36,7 +34,8 @@ pub fn report() {
 
 /// Prints the table once when the process ends, by `process::exit` too.
 pub fn report_at_exit() {
-    with_registry(|registry| registry.reports_at_exit = true);
+    // `hwc simulate` prints the table itself.
+    as_own_work(|| (!simulated::active()).then(output::report_at_exit));
 }
 
 /// Forgets what all threads have recorded. Open scopes go on from now.
@@ -60,34 +59,9 @@ pub fn derive(name: &str, formula: &str) -> Result<(), DefinitionError> {
     Ok(())
 }
 
-/// Writes the file that `HWC_OUTPUT` asks for, and prints the table if it was asked for or if the
-/// run would otherwise be lost.
-pub(super) fn at_exit() {
-    let finish = || {
-        let (reports, is_forked) = {
-            let registry = registry::lock();
-            // `hwc simulate` prints the table itself.
-            (registry.reports_at_exit && !simulated::active(), registry.is_forked)
-        };
-        let pattern = std::env::var_os("HWC_OUTPUT").filter(|pattern| !pattern.is_empty());
-        if pattern.is_none() && !reports {
-            return;
-        }
-        let profile = take();
-        if is_forked && profile.categories.is_empty() {
-            return;
-        }
-        let failure =
-            pattern.and_then(|pattern| output::write(&profile, &pattern, is_forked).err());
-        if reports || failure.is_some() {
-            report::print(&profile);
-        }
-        if let Some(failure) = failure {
-            _ = writeln!(std::io::stderr(), "hwc: {failure}");
-        }
-    };
-    // A panic must not unwind into the C library, nor change the program's exit status.
-    if let Ok(None) = std::panic::catch_unwind(|| as_own_work(finish)) {
-        _ = writeln!(std::io::stderr(), "hwc: {}", INTERRUPTED);
-    }
-}
+/// What `output` needs of the recorder.
+pub(super) static RECORDER: output::Recorder = output::Recorder {
+    own_work: |work| as_own_work(work).is_some(),
+    profile: take,
+    ticks: super::clock::now,
+};

@@ -155,6 +155,7 @@ fn new_record(ledger: Boxed<Ledger>) -> Boxed<Thread> {
 
 fn register() -> *const Thread {
     registry::begin();
+    crate::output::thread_begins();
     let thread = Boxed::into_raw(new_record(heap::boxed(Ledger::new())));
     registry::lock().threads.extend(NonNull::new(thread).map(Handle));
     hooks::watch_thread(thread.cast());

@@ -141,7 +141,7 @@ fn save(profile: &Profile, args: &Args) -> Result<(), Error> {
         (Some(path), _) => {
             sink::write(Some(path), |out: &mut dyn io::Write| profile.write_json(out))
         }
-        (None, Some(pattern)) => hwc_runtime::output::write(profile, pattern, false)
+        (None, Some(pattern)) => hwc_runtime::output::write(profile, pattern)
             .map(drop)
             .map_err(|error| Error::Write { path: error.path, cause: error.cause }),
         (None, None) => Ok(()),

@@ -5,7 +5,7 @@ use std::ffi::c_void;
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use crate::record::{session, thread};
+use crate::record::thread;
 
 /// A key's destructor, unlike a Rust thread-local's, takes no allocation to register, and runs
 /// again if a later destructor makes the thread a new record.
@@ -14,7 +14,7 @@ static KEY: OnceLock<Option<libc::pthread_key_t>> = OnceLock::new();
 /// Asks to be told of the end of the process and of its threads. Call it once.
 pub fn watch_process() {
     extern "C" fn process_ends() {
-        session::at_exit();
+        crate::output::at_exit();
     }
     unsafe extern "C" fn thread_ends(record: *mut c_void) {
         // SAFETY: the key's value is what the thread last gave `watch_thread`.

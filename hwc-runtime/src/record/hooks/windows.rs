@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use crate::record::registry::Registry;
-use crate::record::{session, thread};
+use crate::record::thread;
 
 const DLL_PROCESS_DETACH: u32 = 0;
 const DLL_THREAD_DETACH: u32 = 3;
@@ -32,7 +32,7 @@ unsafe extern "system" fn on_detach(_: *mut c_void, reason: u32, _: *mut c_void)
         // SAFETY: null is always allowed.
         DLL_THREAD_DETACH => unsafe { thread::finish(std::ptr::null()) },
         DLL_PROCESS_DETACH if WATCHING.load(Relaxed) && Registry::is_at_rest() => {
-            session::at_exit()
+            crate::output::at_exit()
         }
         _ => {}
     }

@@ -5,15 +5,13 @@ mod metrics;
 mod notes;
 mod tree;
 
-use std::time::UNIX_EPOCH;
-
 use self::metrics::Events;
 use super::catalog::{self, CategoryId, Overflows, Path, Point, SetId};
 use super::clock;
 use super::registry::{self, Collected};
 use crate::heap::{List, Map};
 use crate::output;
-use crate::profile::{Definition, Profile, Run};
+use crate::profile::{Definition, Profile};
 use crate::source::simulated;
 use crate::system::SystemInfo;
 
@@ -55,11 +53,10 @@ pub fn take() -> Profile {
     let mut events = Events::new(&collected.totals, clock::nanoseconds_per_tick());
     let mut profile = tree::profile(&collected.totals, &tables, &mut events);
     profile.system = SystemInfo::detect();
-    profile.run = Run {
-        started: collected.began.duration_since(UNIX_EPOCH).map_or(0, |since| since.as_secs()),
-        elapsed: if simulated::active() { 0 } else { collected.elapsed.as_nanos() as u64 },
-        ..output::run()
-    };
+    profile.run = output::run(collected.began, collected.elapsed);
+    if simulated::active() {
+        profile.run.elapsed = 0;
+    }
     profile.methods = events.methods();
     profile.background = simulated::background();
     profile.notes = notes::all(&profile, &collected, &tables, &events);

@@ -1,0 +1,121 @@
+//! Saving while the program runs, and when a signal stops it.
+//!
+//! Making a profile takes locks and allocates, which a signal handler must not. So the handler only
+//! wakes two threads. The saver writes the results. The watchdog sends the signal again, with its
+//! default action, once they are written or the deadline has passed.
+
+use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
+use std::time::{Duration, Instant};
+
+use super::per_process::{self, PerProcess};
+use super::save::{self, Occasion};
+use super::wake::Mailbox;
+use super::{forks, mark, signals};
+
+/// The longest that saving can delay the end of a process that was told to stop.
+const DEADLINE: Duration = Duration::from_secs(3);
+/// How long the handler keeps its thread from going on. It cannot wait for the whole deadline,
+/// since the code that it interrupted may hold a lock that the saver needs.
+const HANDLER_WAIT: Duration = Duration::from_millis(100);
+/// Periodic saves begin this soon, so that an earlier run's file does not pass for this run's.
+const FIRST_SAVE: Duration = Duration::from_millis(25);
+/// Periodic saves take at most one part in this many of the time.
+const REST_FACTOR: u32 = 5;
+
+static SAVER: PerProcess<Saver> = PerProcess::new(Saver::new());
+
+struct Saver {
+    /// The process that has the threads, or 0.
+    pid: AtomicU32,
+    /// The first signal that came.
+    signal: Mailbox,
+    saved: Mailbox,
+    /// Posted if the process outlives the signal, as the first process of a container does.
+    survived: Mailbox,
+}
+
+impl Saver {
+    const fn new() -> Self {
+        let pid = AtomicU32::new(0);
+        Self { pid, signal: Mailbox::new(), saved: Mailbox::new(), survived: Mailbox::new() }
+    }
+
+    fn is_running(&self) -> bool {
+        self.pid.load(SeqCst) == std::process::id()
+    }
+}
+
+pub fn forked() {
+    SAVER.replace(Saver::new());
+}
+
+/// Starts the threads and installs the handlers, once in each process.
+pub fn start() {
+    extern "C" fn python_ends() {
+        save::exit();
+    }
+
+    if cfg!(miri) || SAVER.pid.swap(std::process::id(), SeqCst) != 0 {
+        return;
+    }
+    forks::watch();
+    if signals::spawn(run_saver) && signals::spawn(run_watchdog) {
+        signals::catch(on_signal);
+    }
+    if mark::is_library() && !per_process::is_forked() {
+        signals::at_python_exit(python_ends);
+    }
+}
+
+/// Keeps a process that was told to stop from exiting with a status in place of the signal.
+pub fn yield_to_signal() {
+    if SAVER.is_running() && SAVER.signal.get().is_some() {
+        SAVER.survived.wait(2 * DEADLINE);
+    }
+}
+
+extern "C" fn on_signal(signal: i32) {
+    let errno = errno::errno();
+    if !signals::is_caught(signal) {
+        // The program has taken the signal over, and only passes the news along.
+    } else if !SAVER.is_running() || SAVER.survived.get().is_some() {
+        signals::pass_on(signal);
+    } else if signal == signals::ABORT {
+        // `abort` ends the process as soon as its handler returns.
+        SAVER.signal.post(signal);
+        SAVER.saved.wait(DEADLINE);
+        signals::pass_on(signal);
+    } else {
+        SAVER.signal.post(signal);
+        SAVER.survived.wait(HANDLER_WAIT);
+    }
+    errno::set_errno(errno);
+}
+
+fn run_saver() {
+    let period = save::prepare();
+    let mut step = FIRST_SAVE;
+    let mut rest = period.map_or(Duration::MAX, |period| step.min(period));
+    loop {
+        if let Some(signal) = SAVER.signal.wait(rest) {
+            save::save(Occasion::Signal(signals::name(signal)));
+            return SAVER.saved.post(1);
+        }
+        let Some(period) = period else { continue };
+        let began = Instant::now();
+        save::save(Occasion::Period(period));
+        step = step.saturating_mul(2).min(period);
+        rest = step.max(began.elapsed() * (REST_FACTOR - 1));
+    }
+}
+
+fn run_watchdog() {
+    let Some(signal) = SAVER.signal.wait(Duration::MAX) else { return };
+    SAVER.saved.wait(DEADLINE);
+    if signal != signals::ABORT {
+        signals::pass_on(signal);
+    }
+    // Another copy of hwc in this process may now be saving.
+    std::thread::sleep(DEADLINE);
+    SAVER.survived.post(1);
+}
