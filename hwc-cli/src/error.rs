@@ -21,6 +21,8 @@ pub enum Error {
     Simulate(#[from] crate::simulate::Failure),
     #[error(transparent)]
     Rename(#[from] crate::diff::RenameError),
+    #[error(transparent)]
+    Peak(#[from] crate::peak::PeakError),
     #[error("cannot write {}: {cause}", path.display())]
     Write { path: PathBuf, cause: io::Error },
     #[error("{}", harmless(&format!("{}: {fault}", path.display())))]

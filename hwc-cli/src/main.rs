@@ -8,6 +8,7 @@ mod error;
 mod events;
 mod export;
 mod input;
+mod peak;
 mod report;
 mod simulate;
 mod sink;
@@ -35,6 +36,7 @@ enum Verb {
     Report(report::Args),
     Diff(diff::Args),
     Simulate(simulate::Args),
+    Peak(peak::Args),
 }
 
 impl Verb {
@@ -46,6 +48,7 @@ impl Verb {
             Self::Report(args) => args.run(),
             Self::Diff(args) => args.run(),
             Self::Simulate(args) => args.run(),
+            Self::Peak(args) => args.run(),
         }
     }
 }
