@@ -23,6 +23,8 @@ pub enum Error {
     Rename(#[from] crate::diff::RenameError),
     #[error(transparent)]
     Peak(#[from] crate::peak::PeakError),
+    #[error(transparent)]
+    Machine(#[from] crate::roofline::MachineError),
     #[error("cannot write {}: {cause}", path.display())]
     Write { path: PathBuf, cause: io::Error },
     #[error("{}", harmless(&format!("{}: {fault}", path.display())))]

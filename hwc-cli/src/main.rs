@@ -10,6 +10,7 @@ mod export;
 mod input;
 mod peak;
 mod report;
+mod roofline;
 mod simulate;
 mod sink;
 

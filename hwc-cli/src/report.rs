@@ -12,7 +12,7 @@ use hwc_runtime::report::{self, Sort, Table, View};
 use crate::error::Error;
 use crate::export::{counted, csv, folded, hatchet, html, papi};
 use crate::input::Inputs;
-use crate::sink;
+use crate::{roofline, sink};
 
 /// Show or convert a profile, or merge those of a job's ranks.
 #[derive(clap::Args)]
@@ -32,6 +32,9 @@ pub struct Args {
     /// Use only the files of the job that began last
     #[arg(long)]
     latest: bool,
+    /// Say what bounds each scope, under the roofs that `hwc peak -o` wrote to this file
+    #[arg(long, value_name = "MACHINE.json")]
+    roofline: Option<PathBuf>,
     #[command(flatten, next_help_heading = "Rows of text and CSV")]
     rows: Rows,
     /// The metric that the stacks carry [default: WALL_TIME, or else what was counted]
@@ -89,6 +92,9 @@ impl Args {
         if left_out > 0 {
             profile.notes.insert(0, format!("Files of earlier jobs were left out: {left_out}."));
         }
+        if let Some(path) = &self.roofline {
+            roofline::apply(&mut profile, roofline::read_machine(path)?);
+        }
         self.write(format, &profile, &inputs, output)?;
         if !matches!(format, Format::Text | Format::Json | Format::Html) || output.is_some() {
             profile.notes.iter().for_each(|note| sink::tell(format_args!("note: {note}")));
@@ -103,6 +109,8 @@ impl Args {
             ("--sort, --filter, --flat, --tree and --top apply", "text and csv")
         } else if !self.metric.is_empty() && !matches!(format, Text | Csv | Json | Html) {
             ("--metric applies", "text, csv, json and html")
+        } else if self.roofline.is_some() && !matches!(format, Text | Json | Html) {
+            ("--roofline applies", "text, json and html")
         } else if self.weight.is_some() && format != Folded {
             ("--weight applies", "folded")
         } else {

@@ -74,7 +74,8 @@ pub fn measure(seconds: f64) -> Result<Machine, PeakError> {
     let threads = thread::available_parallelism().map_or(1, NonZero::get);
     let allowed = cpus::allowed();
     let measure = |threads: usize| {
-        let sizes = working_set::sizes(&system, threads, |level| cpus::cache_count(&allowed, level));
+        let sizes =
+            working_set::sizes(&system, threads, |level| cpus::cache_count(&allowed, level));
         // Linux grants memory that it does not have, and kills a process when it is touched.
         let needed = sizes.iter().map(|size| size.1).max().unwrap_or(0) * threads as u64;
         let limits = [system.memory_limit, Some(system.free_memory).filter(|&free| free > 0)];
@@ -108,7 +109,8 @@ fn write_table(machine: &Machine, out: &mut dyn Write) -> io::Result<()> {
     let titles = sides.iter().map(|(title, _)| title.as_str());
     table.load_preset(presets::NOTHING).set_header(["Roof"].into_iter().chain(titles).chain([""]));
     let mut add = |name: &str, unit: &str, rate: &dyn Fn(&Roofs) -> Option<f64>| {
-        let rates: Option<Vec<_>> = sides.iter().map(|(_, it)| rate(it).map(units::number)).collect();
+        let rates: Option<Vec<_>> =
+            sides.iter().map(|(_, it)| rate(it).map(units::number)).collect();
         table.add_rows(rates.map(|rates| [vec![name.into()], rates, vec![unit.into()]].concat()));
     };
     for kind in ["f64", "f32", "f64_scalar", "f32_scalar"] {

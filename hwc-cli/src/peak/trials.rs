@@ -41,7 +41,8 @@ impl Case {
             Self::Flops(kernel) => kernel.run(BATCH_ITERATIONS),
             Self::Memory(kernel, level, length) => {
                 let sweeps = NonZero::new(BATCH_BYTES / (length * size_of::<Page>()));
-                let traffic = kernel.run(&mut pages[..length], sweeps.unwrap_or(NonZero::<usize>::MIN));
+                let traffic =
+                    kernel.run(&mut pages[..length], sweeps.unwrap_or(NonZero::<usize>::MIN));
                 if level == Bound::L1 { traffic.accessed } else { traffic.transferred }
             }
         }
@@ -131,7 +132,8 @@ pub fn measure(
     let pages_of = |bytes: u64| (bytes as usize / size_of::<Page>()).max(3);
     let mut cases = Vec::from_iter(kernels.flops.iter().copied().map(Case::Flops));
     for &(level, bytes) in sizes {
-        let suits = |it: &&MemoryKernel| it.pattern != Pattern::NonTemporalCopy || level == Bound::Dram;
+        let suits =
+            |it: &&MemoryKernel| it.pattern != Pattern::NonTemporalCopy || level == Bound::Dram;
         let case = |&kernel| Case::Memory(kernel, level, pages_of(bytes));
         cases.extend(kernels.memory.iter().filter(suits).map(case));
     }

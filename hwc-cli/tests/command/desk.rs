@@ -4,7 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 
-use hwc_runtime::profile::{DECLARED_FLOPS, Histogram, Metric, Profile, Row, Status, WALL_TIME};
+use hwc_runtime::profile::{Histogram, Metric, Profile, Row, Status, WALL_TIME};
 use tempfile::TempDir;
 
 pub const INS: &str = "PAPI_TOT_INS";
@@ -34,7 +34,8 @@ pub const AWKWARD: [&str; 14] = [
 pub fn scope(name: &str, totals: &[(&str, u64)], children: Vec<Row>) -> Row {
     let metric = |&(metric, total): &(&str, u64)| {
         let nested: u64 = children.iter().filter_map(|it| Some(it.total(metric)?.as_u64())).sum();
-        let status = if metric == DECLARED_FLOPS { Status::Declared } else { Status::Measured };
+        let status =
+            if metric.starts_with("DECLARED_") { Status::Declared } else { Status::Measured };
         let each = total as f64 / 10.0;
         let histogram = Some(Histogram::new(each, each, [(each, 10)]));
         (metric.to_owned(), Metric { histogram, ..Metric::new(status, total, total - nested) })

@@ -5,6 +5,7 @@ mod diff;
 mod exports;
 mod readers;
 mod report;
+mod roofline;
 
 #[path = "../../../tests/support/mod.rs"]
 mod support;

@@ -52,7 +52,9 @@ impl FlopKernel {
 /// The unit of a kernel's arrays. Every unrolled loop body divides it.
 #[derive(Clone, Copy)]
 #[repr(align(4096))]
-pub struct Page(#[cfg_attr(not(test), expect(dead_code, reason = "assembly reads it"))] pub [u64; 512]);
+pub struct Page(
+    #[cfg_attr(not(test), expect(dead_code, reason = "assembly reads it"))] pub [u64; 512],
+);
 
 /// The accesses of a well-known streaming loop, with its arithmetic left out.
 #[derive(Clone, Copy, Debug, PartialEq)]
