@@ -10,7 +10,7 @@ use hwc_runtime::profile::{Definition, Profile};
 use hwc_runtime::report::{self, Sort, Table, View};
 
 use crate::error::Error;
-use crate::export::{counted, csv, folded, hatchet, html, papi};
+use crate::export::{counted, csv, folded, hatchet, html, papi, pprof};
 use crate::input::Inputs;
 use crate::{roofline, sink};
 
@@ -79,6 +79,8 @@ enum Format {
     Hatchet,
     /// PAPI's high-level JSON; a file per rank if -o is a folder
     Papi,
+    /// For pprof, with a sample type for each metric
+    Pprof,
 }
 
 impl Args {
@@ -144,6 +146,7 @@ impl Args {
             Format::Json => sink::write(output, |out| profile.write_json(out)),
             Format::Html => sink::write(output, |out| html::write(profile, out)),
             Format::Hatchet => sink::write(output, |out| hatchet::write(profile, inputs, out)),
+            Format::Pprof => sink::write(output, |out| pprof::write(profile, out)),
             Format::Papi => papi::export(profile, inputs, output),
         }
     }

@@ -2,20 +2,15 @@
 
 use std::io::{self, Write};
 
-use clap::ValueEnum;
 use comfy_table::{CellAlignment, Table, presets};
 use hwc_runtime::report::harmless;
 
 /// The columns of a table, from the left: a name, three numbers and a remark.
 pub type Cells = [String; 5];
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Format {
-    /// Aligned tables
-    #[value(alias = "txt")]
     Text,
-    /// For a pull request
-    #[value(alias = "md")]
     Markdown,
 }
 

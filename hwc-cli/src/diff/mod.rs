@@ -18,6 +18,7 @@ use hwc_runtime::profile::Definition;
 use hwc_runtime::report::ShortNames;
 
 use crate::error::Error;
+use crate::export::html;
 use crate::input::Inputs;
 use crate::sink;
 use compare::Pairs;
@@ -55,7 +56,7 @@ pub struct Args {
     allow_unmatched: bool,
     /// What to write [default: by the extension of -o, or else text]
     #[arg(short, long, ignore_case = true)]
-    format: Option<Format>,
+    format: Option<Output>,
     /// Write here, and not to standard output
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -68,6 +69,19 @@ pub struct Args {
     /// Show the N largest changes in each table, or all if N is 0; limits apply to every category
     #[arg(short = 'n', long, value_name = "N", default_value_t = 50)]
     top: usize,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Output {
+    /// Aligned tables
+    #[value(alias = "txt")]
+    Text,
+    /// For a pull request
+    #[value(alias = "md")]
+    Markdown,
+    /// One page that needs no network
+    #[value(alias = "htm")]
+    Html,
 }
 
 impl Args {
@@ -98,13 +112,17 @@ impl Args {
             files_are_in_doubt: gate::files_are_in_doubt(&sides),
         };
 
+        let kind = self.format.or_else(|| sink::format_of(output?)).unwrap_or(Output::Text);
         let summary = Summary {
             comparison: &comparison,
-            format: self.format.or_else(|| sink::format_of(output?)).unwrap_or(Format::Text),
+            format: if kind == Output::Markdown { Format::Markdown } else { Format::Text },
             shows_all: self.all || self.fail_over.is_empty(),
             max_rows: if self.top == 0 { usize::MAX } else { self.top },
         };
-        sink::write(output, |out| summary.write(out))?;
+        sink::write(output, |out| match kind {
+            Output::Html => html::write_diff(&comparison, summary.shows_all, summary.max_rows, out),
+            Output::Text | Output::Markdown => summary.write(out),
+        })?;
 
         let verdict = comparison.verdict();
         // A CI log must say why it stopped, wherever the comparison went.

@@ -21,6 +21,11 @@ pub fn write(
         derived: all_rows().flat_map(|row| row.derived.keys()).collect(),
         has_threads: all_rows().any(|row| row.threads.is_some()),
         has_ranks: all_rows().any(|row| row.ranks.is_some()),
+        has_both_rates: all_rows().any(|row| row.counted_rate().is_some())
+            && all_rows().any(|row| row.declared_rate().is_some()),
+        has_workers: all_rows().any(|row| row.parallelism.is_some() || row.imbalance.is_some()),
+        has_async: all_rows().any(|row| row.polls > 0),
+        has_roofline: all_rows().any(|row| row.roofline.is_some()),
     };
     // Quoted text stays in one cell even where a spreadsheet splits at semicolons.
     let mut csv =
@@ -54,6 +59,10 @@ struct Layout<'a> {
     derived: BTreeSet<&'a String>,
     has_threads: bool,
     has_ranks: bool,
+    has_both_rates: bool,
+    has_workers: bool,
+    has_async: bool,
+    has_roofline: bool,
 }
 
 impl Layout<'_> {
@@ -95,6 +104,41 @@ impl Layout<'_> {
             line.value("ranks", "mflops", ranks.and_then(|ranks| ranks.mflops));
         }
         line.text("", "location", row.location.as_deref().unwrap_or_default());
+        line.text("", "other_locations", &row.other_locations.join("; "));
+        line.value("", "muted", Some(row.muted));
+        self.fill_diagnosis(line, row);
+    }
+
+    /// The columns that say why a scope is slow, where the profile has them.
+    fn fill_diagnosis(&self, line: &mut Line, row: &Row) {
+        if self.has_both_rates {
+            for (name, rate) in
+                [("counted_mflops", row.counted_rate()), ("declared_mflops", row.declared_rate())]
+            {
+                line.value(name, "", rate.map(|rate| rate.number));
+                line.value(name, "status", rate.map(|rate| rate.status));
+            }
+        }
+        if self.has_ranks {
+            line.value("ranks", "imbalance", row.ranks.as_ref().and_then(|it| it.time.imbalance()));
+        }
+        if self.has_workers {
+            line.value("", "imbalance", row.imbalance);
+            line.value("", "parallelism", row.parallelism);
+        }
+        if self.has_async {
+            line.value("", "polls", Some(row.polls));
+            line.value("", "longest_poll", row.longest_poll);
+            line.value("", "cancelled", Some(row.cancelled));
+        }
+        if self.has_roofline {
+            let roofline = row.roofline.as_deref();
+            line.value("roofline", "bound", roofline.map(|it| it.bound));
+            line.value("roofline", "share", roofline.map(|it| it.share));
+            line.value("roofline", "status", roofline.map(|it| it.status));
+            line.value("roofline", "intensity", roofline.and_then(|it| it.intensity));
+            line.text("roofline", "verdict", roofline.map_or("", |it| &it.verdict));
+        }
     }
 }
 

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use hwc_runtime::profile::{Profile, WALL_TIME};
 use hwc_runtime::report::{harmless, primary_metric};
 
-use super::{counted, exclusive};
+use super::{additive, exclusive};
 use crate::error::Error;
 use crate::sink;
 
@@ -20,7 +20,7 @@ pub fn weight<'a>(profile: &'a Profile, asked: Option<&str>) -> Result<&'a str, 
         }
         return Ok(metric);
     };
-    let known = counted(profile);
+    let known = additive(profile);
     let found = known.iter().find(|name| name.eq_ignore_ascii_case(asked.trim()));
     found.copied().ok_or_else(|| Error::NotCounted {
         option: "--weight",

@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 use std::io::{self, Write};
 
-use hwc_runtime::profile::{Amount, Profile, Status, WALL_TIME};
+use hwc_runtime::profile::{Amount, Profile, WALL_TIME};
 use hwc_runtime::report::harmless;
 use serde_json::{Value, json};
 
-use super::{counted, exclusive, for_each_rank};
+use super::{additive, exclusive, for_each_rank, weakest_status};
 use crate::error::Error;
 use crate::input::Inputs;
 
@@ -16,7 +16,7 @@ type Place<'a> = (Option<usize>, &'a str);
 
 /// Writes a line for each tree node of each rank.
 pub fn write(merged: &Profile, inputs: &Inputs, out: &mut dyn Write) -> io::Result<()> {
-    let metrics = counted(merged);
+    let metrics = additive(merged);
     let (mut places, mut ancestors) = (Vec::new(), Vec::new());
     for (depth, node) in merged.walk() {
         ancestors.truncate(depth);
@@ -77,10 +77,8 @@ fn head(profile: &Profile, metrics: &[&str], places: &[Place]) -> Value {
         Some(parent) => json!({"label": harmless(name), "column": "path", "parent": parent}),
         None => json!({"label": harmless(name), "column": "path"}),
     };
-    let weakest = |&metric: &&str| {
-        let statuses = profile.categories.iter().filter_map(|row| Some(row.metric(metric)?.status));
-        (metric.to_owned(), json!(statuses.max().unwrap_or(Status::Unavailable).name()))
-    };
+    let weakest =
+        |&metric: &&str| (metric.to_owned(), json!(weakest_status(profile, metric).name()));
     json!({
         "column_metadata": Vec::from_iter(columns.iter().map(|name| json!({"is_value": name != "path"}))),
         "columns": columns,

@@ -5,8 +5,11 @@ pub mod folded;
 pub mod hatchet;
 pub mod html;
 pub mod papi;
+pub mod pprof;
 
-use hwc_runtime::profile::{Amount, Profile, Row};
+use hwc_runtime::profile::{Amount, LATENCY, Profile, Row, Status};
+use hwc_runtime::report::units;
+use serde::Serialize;
 
 use crate::error::Error;
 use crate::input::Inputs;
@@ -16,6 +19,49 @@ pub fn counted(profile: &Profile) -> Vec<&str> {
     let mut names = profile.metric_names();
     names.retain(|name| profile.categories.iter().any(|row| row.metric(name).is_some()));
     names
+}
+
+/// Those of [`counted`] that add up over a call tree. The latencies of async calls overlap.
+fn additive(profile: &Profile) -> Vec<&str> {
+    counted(profile).into_iter().filter(|&name| name != LATENCY).collect()
+}
+
+/// The weakest status that a metric has in any category that counted it.
+fn weakest_status(profile: &Profile, metric: &str) -> Status {
+    let statuses = profile.categories.iter().filter_map(|row| Some(row.metric(metric)?.status));
+    statuses.max().unwrap_or(Status::Unavailable)
+}
+
+/// What a number measures.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Unit {
+    /// Nanoseconds.
+    Time,
+    Bytes,
+    Count,
+    /// A rate or a ratio.
+    Number,
+}
+
+impl Unit {
+    /// The unit in which the text table writes a metric.
+    fn of(metric: &str) -> Self {
+        let sample = units::of_metric(metric)(1.0);
+        [Self::Time, Self::Bytes]
+            .into_iter()
+            .find(|unit| unit.show(1.0) == sample)
+            .unwrap_or(Self::Count)
+    }
+
+    fn show(self, number: f64) -> String {
+        match self {
+            Self::Time => units::time(number),
+            Self::Bytes => units::bytes(number),
+            Self::Count => units::count(number),
+            Self::Number => units::number(number),
+        }
+    }
 }
 
 /// A tree node's self value. Where the profile gives only totals, it is what they leave.

@@ -11,7 +11,7 @@ use hwc_runtime::profile::{Profile, Row, Status, WALL_TIME};
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
 
-use super::{counted, for_each_rank};
+use super::{additive, for_each_rank};
 use crate::error::Error;
 use crate::input::Inputs;
 use crate::sink;
@@ -63,7 +63,7 @@ impl<'a> Regions<'a> {
     fn of(merged: &'a Profile) -> Self {
         // The script takes any key with "name" in it for the region's name.
         let names: Vec<_> =
-            counted(merged).into_iter().filter(|name| !name.contains("name")).collect();
+            additive(merged).into_iter().filter(|name| !name.contains("name")).collect();
         let mut partial = BTreeSet::new();
         let mut whole = |row: &Row| {
             let status = |name| row.metric(name).map(|metric| metric.status);

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use hwc_runtime::profile::{DECLARED_FLOPS, Metric, WALL_TIME};
+use hwc_runtime::profile::{Bound, DECLARED_FLOPS, LATENCY, Metric, Profile, Roofline, WALL_TIME};
 use serde_json::{Value, json};
 
 use crate::desk::*;
@@ -39,6 +39,45 @@ fn csv_has_every_number_in_full_and_leaves_the_uncounted_empty() {
     }
     let paths = records(&desk.out("report job -f csv --tree --filter wait"));
     assert_eq!(Vec::from_iter(paths.iter().map(|row| &row["path"])), ["solve", "solve > wait"]);
+}
+
+/// `serve` is async, has workers and a roofline, and is annotated in two places.
+fn diagnosed() -> Profile {
+    let mut serve = scope("serve", &[(WALL_TIME, 1000), (LATENCY, 90_000)], vec![]);
+    (serve.polls, serve.longest_poll, serve.cancelled) = (30, Some(200), 2);
+    (serve.imbalance, serve.parallelism) = (Some(1.5), Some(3.25));
+    ["a.rs:1", "b.rs:2"].into_iter().for_each(|place| serve.add_location(place));
+    let mut profile = profile(vec![serve]);
+    let roofline = Roofline {
+        bound: Bound::Dram,
+        share: 0.85,
+        verdict: "=memory".into(),
+        ..Roofline::default()
+    };
+    profile.categories[0].roofline = Some(roofline.into());
+    profile
+}
+
+#[test]
+fn csv_says_why_a_scope_is_slow() {
+    let desk = Desk::new();
+    desk.save("p.json", &diagnosed());
+    let row = &records(&desk.out("report p.json -f csv"))[0];
+    let columns = "LATENCY polls longest_poll cancelled imbalance parallelism roofline.bound \
+        roofline.share roofline.verdict location other_locations";
+    let cells = Vec::from_iter(columns.split(' ').map(|column| row[column].as_str()));
+    assert_eq!(cells.join(" "), "90000 30 200 2 1.5 3.25 DRAM 0.85 '=memory a.rs:1 b.rs:2");
+}
+
+#[test]
+fn latency_is_left_out_of_the_formats_that_add_up_a_tree() {
+    let desk = Desk::new();
+    desk.save("p.json", &diagnosed());
+    for format in ["hatchet", "papi"] {
+        let text = desk.out(&format!("report p.json -f {format}"));
+        assert!(text.contains("serve") && !text.contains(LATENCY), "{text}");
+    }
+    desk.refuses("report p.json -f folded --weight latency", &["--weight", WALL_TIME]);
 }
 
 #[test]

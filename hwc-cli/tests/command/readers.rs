@@ -2,6 +2,7 @@
 
 use std::process::Command;
 
+use hwc_runtime::profile::{DECLARED_FLOPS, WALL_TIME};
 use inferno::flamegraph;
 use serde_json::{Value, json};
 
@@ -107,4 +108,57 @@ fn papis_script_finds_the_totals_and_computes_the_same_rates() {
     assert_eq!(regions["fft"]["real_time_nsec"]["total"], 8 * SECOND);
     assert_eq!(regions["fft"][FLOPS], Value::Null);
     assert!(AWKWARD.iter().all(|&name| regions[name]["real_time_nsec"]["total"] == 2000));
+}
+
+/// What `go tool pprof` prints for these options, in single-spaced lines.
+fn pprof(desk: &Desk, options: &str) -> Vec<String> {
+    let mut command = Command::new("go");
+    command.args(["tool", "pprof"]).args(options.split(' ')).current_dir(desk.path(""));
+    let output = command.output().unwrap();
+    assert!(output.status.success() && output.stderr.is_empty(), "{}", stderr(&output));
+    squeezed(&String::from_utf8(output.stdout).unwrap())
+}
+
+#[test]
+fn pprof_finds_the_totals_and_the_source_lines() {
+    if Command::new("go").arg("version").output().is_err() {
+        return skip("go tool pprof, from golang-go");
+    }
+    let desk = Desk::with_job();
+    desk.out("report job -o job.pprof");
+    let has = |options: &str, expected: &[&str]| {
+        let lines = pprof(&desk, options);
+        assert!(expected.iter().all(|&line| lines.iter().any(|it| it == line)), "{lines:#?}");
+    };
+    // A line has the self value, two shares, the total, its share and the name.
+    let times = [
+        "Type: WALL_TIME",
+        "10s 55.56% 55.56% 10s 55.56% fft",
+        "4s 22.22% 77.78% 18s 100% solve",
+        "4s 22.22% 100% 4s 22.22% wait",
+    ];
+    has("-top job.pprof", &times);
+    let instructions = [
+        "60000000000 55.56% 55.56% 60000000000 55.56% fft",
+        "48000000000 44.44% 100% 108000000000 100% solve",
+    ];
+    has("-top -sample_index=PAPI_TOT_INS job.pprof", &instructions);
+    has("-top -sample_index=calls job.pprof", &["40 33.33% 33.33% 40 33.33% fft"]);
+
+    let mut leaf = scope("leaf", &[(WALL_TIME, 700), (DECLARED_FLOPS, 9)], vec![]);
+    leaf.add_location("src/leaf.rs:12");
+    let mut located = profile(vec![timed("root", 1000, vec![leaf])]);
+    located.notes.push("A note.".into());
+    desk.save("p.json", &located);
+    desk.out("report p.json -f pprof -o p.pb.gz");
+    has("-top -lines p.pb.gz", &["700ns 70.00% 70.00% 700ns 70.00% leaf src/leaf.rs:12"]);
+    let comments = pprof(&desk, "-comments p.pb.gz");
+    assert!(comments[0].starts_with("DECLARED_FLOPS has declared values"), "{comments:?}");
+    assert_eq!(comments[1], "A note.");
+
+    desk.save("p.json", &awkward());
+    desk.out("report p.json -o names.pprof");
+    let lines = pprof(&desk, "-top -unit=ns names.pprof");
+    assert_eq!(lines.iter().filter(|line| line.starts_with("2000ns ")).count(), AWKWARD.len());
+    assert!(lines.iter().any(|line| line.ends_with("% <[f64; 4] as T>::run")), "{lines:#?}");
 }

@@ -1,207 +1,166 @@
-//! What the page says of each category and tree node.
+//! The rows of the table. There can be 130,000, so they are arrays, which `model.js` unpacks.
 
-use hwc_runtime::profile::{
-    Amount, Histogram, Metric, Profile, Row, Spread, Status, Summary, Value, WALL_TIME,
-};
-use hwc_runtime::report::{self, ShortNames, units};
+use std::collections::HashMap;
+
+use hwc_runtime::profile::{Amount, Profile, Row, Summary, WALL_TIME};
+use hwc_runtime::report::{self, ShortNames};
 use serde::Serialize;
 
-use super::data::text;
+use super::cell::{Cell, Sign, text};
+use super::columns::Columns;
 
-const BINS: usize = 40;
+/// How many parts of the run a row's strip has.
+const STRIP_PARTS: usize = 16;
 
-type Unit = fn(f64) -> String;
+const OPEN: u8 = 1;
+const HIGH_OVERHEAD: u8 = 2;
+const MUTED: u8 = 4;
+pub const TOO_SHORT: u8 = 8;
 
-/// A number, its text, and its status unless that is measured.
+/// A mark that one column gives the rows which have `bit` in their flags.
 #[derive(Serialize)]
-pub struct Cell(
-    f64,
-    String,
-    #[serde(skip_serializing_if = "Option::is_none")] Option<&'static str>,
-);
-
-impl Cell {
-    pub fn new(number: f64, status: Status, unit: Unit) -> Self {
-        Self(number, unit(number), (status != Status::Measured).then_some(status.name()))
-    }
-
-    pub fn of(value: Value, unit: Unit) -> Self {
-        Self::new(value.number, value.status, unit)
-    }
-}
-
-/// A line of the table.
-#[derive(Serialize)]
-struct Line {
-    name: String,
-    short: String,
-    calls: Cell,
-    /// Whether it is open, and whether its overhead is high.
-    flags: [bool; 2],
-    /// In the order of the page's metrics and ratios.
-    metrics: Vec<Option<Totals>>,
-    ratios: Vec<Option<Cell>>,
-}
-
-#[derive(Serialize)]
-struct Totals {
-    total: Option<Cell>,
-    own: Option<Cell>,
-    p50: Option<Cell>,
-    p99: Option<Cell>,
-}
-
-#[derive(Serialize)]
-pub struct Node {
+pub struct Flag {
+    bit: u8,
+    column: String,
     #[serde(flatten)]
-    line: Line,
-    depth: usize,
+    sign: Sign,
 }
+
+pub fn flags() -> [Flag; 3] {
+    let flag = |bit, column: &str, (mark, meaning): (&'static str, &str)| Flag {
+        bit,
+        column: column.into(),
+        sign: Sign { mark, meaning: meaning.into() },
+    };
+    let muted = ("ø", "muted: some calls were counted but not measured (`HWC_MUTE_BELOW`)");
+    [
+        flag(OPEN, "calls", report::OPEN),
+        flag(MUTED, "calls", muted),
+        flag(HIGH_OVERHEAD, &format!("total {WALL_TIME}"), report::OVERHEAD),
+    ]
+}
+
+/// Calls, flags, threads (0 if unknown), each metric's total, self, p50 and p99, the ratios, and
+/// the strip.
+#[derive(Serialize)]
+struct Numbers(u64, u8, u64, Vec<Option<[Option<Cell>; 4]>>, Vec<Option<Cell>>, String);
 
 #[derive(Serialize)]
-pub struct Category {
-    #[serde(flatten)]
-    line: Line,
-    location: Option<String>,
-    charts: Vec<Chart>,
-    /// Why metrics are less than measured.
-    caveats: Vec<String>,
-    threads: Option<Range>,
-    ranks: Option<Range>,
+#[serde(untagged)]
+enum ShortName {
+    /// Where it begins in the full name, in UTF-16 units as JavaScript counts.
+    Ending(usize),
+    Other(String),
 }
 
+/// Its name, short name and numbers.
 #[derive(Serialize)]
-struct Chart {
-    title: String,
-    /// See [`Histogram::bins`].
-    bins: Vec<u64>,
-    ends: Option<[String; 2]>,
-    logarithmic: bool,
-    /// The minimum, p50, p90, p99 and maximum.
-    points: [Option<Cell>; 5],
-}
+pub struct Category(String, ShortName, Numbers);
 
+/// Its category's index, its depth, and its numbers unless they are the category's.
 #[derive(Serialize)]
-struct Range {
-    count: u64,
-    /// The minimum, mean and maximum.
-    points: [Cell; 3],
-    slowest: Option<String>,
-    /// The job's MFLOP/s.
-    rate: Option<Cell>,
-}
+pub struct Node(usize, usize, Option<Numbers>);
 
+/// The rows of a profile, in the order of the page.
 pub struct Rows<'a> {
     profile: &'a Profile,
-    metrics: &'a [&'a str],
-    derived: &'a [&'a str],
-    names: ShortNames<'a>,
+    /// The longest first. Listings refer to a category by its index here.
+    pub categories: Vec<&'a Row>,
+    /// Parents come before their children.
+    nodes: Vec<Place<'a>>,
+}
+
+struct Place<'a> {
+    category: usize,
+    depth: usize,
+    /// `None` for a category's only call path, whose numbers are the category's.
+    row: Option<&'a Row>,
 }
 
 impl<'a> Rows<'a> {
-    pub fn new(profile: &'a Profile, metrics: &'a [&'a str], derived: &'a [&'a str]) -> Self {
-        let names = ShortNames::new(profile.categories.iter().map(|row| row.name.as_str()));
-        Self { profile, metrics, derived, names }
-    }
-
-    pub fn nodes(&self) -> Vec<Node> {
-        self.profile.walk().map(|(depth, row)| Node { line: self.line(row), depth }).collect()
-    }
-
-    pub fn category(&self, row: &Row) -> Category {
-        let rate = row.mflops.iter().filter_map(|rate| {
-            chart("MFLOP/s", rate.status, units::number, rate.summary(), rate.histogram.as_ref())
-        });
-        let metrics = self.metrics.iter().filter_map(|&name| {
-            let (metric, unit) = (row.metric(name)?, units::of_metric(name));
-            chart(
-                report::title(name),
-                metric.status,
-                unit,
-                metric.summary(),
-                metric.histogram.as_ref(),
-            )
-        });
-        let ranks = row.ranks.as_ref().and_then(|ranks| {
-            let rate = ranks.mflops.zip(row.rate());
-            Some(Range {
-                slowest: Some(ranks.slowest.to_string()),
-                rate: rate.map(|(job, one)| Cell::new(job, one.status, units::number)),
-                ..range(row, &ranks.time)?
-            })
-        });
-        Category {
-            line: self.line(row),
-            location: row.location.as_deref().map(text),
-            charts: rate.chain(metrics).collect(),
-            caveats: self
-                .metrics
-                .iter()
-                .filter_map(|name| caveat(name, row.metrics.get(name)?))
-                .collect(),
-            threads: row.threads.as_ref().filter(|_| row.is_threaded()).and_then(|t| range(row, t)),
-            ranks,
+    pub fn of(profile: &'a Profile) -> Self {
+        let primary = report::primary_metric(profile);
+        let mut categories = Vec::from_iter(&profile.categories);
+        categories
+            .sort_by_cached_key(|row| std::cmp::Reverse(row.total(primary).map(Amount::as_u64)));
+        let mut indices: HashMap<_, _> = categories.iter().map(|row| &row.name).zip(0..).collect();
+        let mut nodes = Vec::new();
+        for (depth, row) in profile.walk() {
+            // A file may have a node whose name is not among its categories.
+            let category = *indices.entry(&row.name).or_insert_with(|| {
+                categories.push(row);
+                categories.len() - 1
+            });
+            nodes.push(Place { category, depth, row: Some(row) });
         }
+        let mut paths = vec![0; categories.len()];
+        nodes.iter().for_each(|node| paths[node.category] += 1);
+        for node in nodes.iter_mut().filter(|node| paths[node.category] == 1) {
+            node.row.take_if(|row| row.calls == categories[node.category].calls);
+        }
+        Self { profile, categories, nodes }
     }
 
-    fn line(&self, row: &Row) -> Line {
-        let totals = |&name: &&str| {
-            let metric = row.metric(name)?;
-            let Summary { p50, p99, .. } = metric.summary();
-            let unit = units::of_metric(name);
-            let [total, p50, p99] = cells([metric.total, p50, p99], metric.status, unit);
-            let own = metric.own_value().map(|own| Cell::of(own, unit));
-            Some(Totals { total, own, p50, p99 })
+    /// The rows that have numbers of their own: the categories, and then the nodes.
+    pub fn distinct(&self) -> impl Iterator<Item = &'a Row> {
+        self.categories.iter().copied().chain(self.nodes.iter().filter_map(|node| node.row))
+    }
+
+    pub fn packed(&self, columns: &Columns) -> (Vec<Category>, Vec<Node>) {
+        let names = ShortNames::new(self.categories.iter().map(|row| row.name.as_str()));
+        let category = |row: &&Row| {
+            let [name, short] = [&row.name, &*names.get(&row.name)].map(text);
+            let short = match name.strip_suffix(&short) {
+                Some(start) => ShortName::Ending(start.encode_utf16().count()),
+                None => ShortName::Other(short),
+            };
+            Category(name, short, self.numbers(row, columns))
         };
-        let ratios =
-            [row.rate()].into_iter().chain(self.derived.iter().map(|n| row.derived_value(n)));
-        Line {
-            name: text(&row.name),
-            short: text(&self.names.get(&row.name)),
-            calls: Cell(row.calls as f64, units::grouped(row.calls), None),
-            flags: [row.open > 0, row.has_high_overhead()],
-            metrics: self.metrics.iter().map(totals).collect(),
-            ratios: ratios.map(|value| Some(Cell::of(value?, units::number))).collect(),
+        let node = |&Place { category, depth, row }: &Place| {
+            Node(category, depth, row.map(|row| self.numbers(row, columns)))
+        };
+        (self.categories.iter().map(category).collect(), self.nodes.iter().map(node).collect())
+    }
+
+    fn numbers(&self, row: &Row, columns: &Columns) -> Numbers {
+        let metrics = columns.metrics.iter().map(|column| {
+            let metric = row.metric(column.name)?;
+            let Summary { p50, p99, .. } = metric.summary();
+            let cell = |amount: Option<Amount>| Some(Cell::new(amount?.as_f64(), metric.status));
+            Some([cell(metric.total), metric.own_value().map(Cell), cell(p50), cell(p99)])
+        });
+        let ratios = columns.ratios.iter().map(|ratio| (ratio.value)(row).map(Cell));
+        let flags = [
+            (OPEN, row.open > 0),
+            (HIGH_OVERHEAD, row.has_high_overhead()),
+            (MUTED, row.muted > 0),
+            (TOO_SHORT, row.is_too_short()),
+        ];
+        let flags = flags.iter().filter(|flag| flag.1).map(|flag| flag.0).sum();
+        Numbers(
+            row.calls,
+            flags,
+            threads(row),
+            metrics.collect(),
+            ratios.collect(),
+            self.strip(row),
+        )
+    }
+
+    /// A digit for the mean time of a call in each part of the run: 0 for no calls, 9 for the most.
+    fn strip(&self, row: &Row) -> String {
+        let Some(series) = &row.series else { return String::new() };
+        let parts = series.time_per_call(self.profile.run.elapsed, STRIP_PARTS);
+        if row.calls < 2 || parts.iter().flatten().count() < 2 {
+            return String::new();
         }
+        let most = parts.iter().flatten().fold(f64::MIN_POSITIVE, |most, &time| most.max(time));
+        let digit = |time: f64| (time / most * 9.0).round().max(1.0) as u8;
+        parts.iter().map(|time| char::from(b'0' + time.map_or(0, digit))).collect()
     }
 }
 
-fn cells<const N: usize>(
-    amounts: [Option<Amount>; N],
-    status: Status,
-    unit: Unit,
-) -> [Option<Cell>; N] {
-    amounts.map(|amount| Some(Cell::new(amount?.as_f64(), status, unit)))
-}
-
-fn chart(
-    title: &str,
-    status: Status,
-    unit: Unit,
-    summary: Summary,
-    histogram: Option<&Histogram>,
-) -> Option<Chart> {
-    let Summary { min, p50, max, .. } = summary;
-    let bins = histogram.filter(|_| min < max).map(|histogram| histogram.bins(BINS));
-    p50.map(|_| Chart {
-        title: text(title),
-        ends: histogram.zip(bins.as_ref()).map(|(all, bins)| report::bin_ends(all, bins, unit)),
-        logarithmic: bins.as_ref().is_some_and(|bins| bins.from > 0.0),
-        bins: bins.map(|bins| bins.counts).unwrap_or_default(),
-        points: cells(summary.points(), status, unit),
-    })
-}
-
-fn range(row: &Row, spread: &Spread) -> Option<Range> {
-    let status = row.metric(WALL_TIME)?.status;
-    let times = [spread.min as f64, spread.mean(), spread.max as f64];
-    let points = times.map(|time| Cell::new(time, status, units::time));
-    Some(Range { count: spread.count, points, slowest: None, rate: None })
-}
-
-fn caveat(name: &str, metric: &Metric) -> Option<String> {
-    let coverage = metric.coverage.map(|share| format!("coverage {}", units::coverage(share)));
-    let details = Vec::from_iter(coverage.as_deref().into_iter().chain(metric.reason.as_deref()));
-    (!details.is_empty())
-        .then(|| text(&format!("{name} is {}: {}", metric.status, details.join("; "))))
+/// How many threads a row's time is summed over, beyond one for each process. 0 if unknown.
+fn threads(row: &Row) -> u64 {
+    row.threads.as_ref().map_or(0, |threads| if row.is_threaded() { threads.count } else { 1 })
 }

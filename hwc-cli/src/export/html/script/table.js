@@ -1,0 +1,136 @@
+// The sortable table, as a tree of call paths or a flat list of categories.
+
+// Deeper rows are indented no further, so that their names keep some room.
+const DEEPEST_INDENT = 10;
+// A match that ends this far into a name is visible however narrow the column.
+const ALWAYS_VISIBLE = 12;
+
+function highlighted(text, needle) {
+  const at = needle ? text.toLowerCase().indexOf(needle) : -1;
+  if (at < 0) return text;
+  const end = at + needle.length;
+  return [text.slice(0, at), el("mark", null, text.slice(at, end)), text.slice(end)];
+}
+
+// Where the filter found a name, if the name as shown may not tell.
+function matchHint({ name, short, lowerName }, needle) {
+  const [inShort, inFull] = [short.toLowerCase(), lowerName].map((text) => text.indexOf(needle));
+  if (
+    !needle ||
+    inFull < 0 ||
+    (inShort >= 0 && (inShort < ALWAYS_VISIBLE || short.length < 2 * ALWAYS_VISIBLE))
+  )
+    return null;
+  const from = Math.max(0, inFull - ALWAYS_VISIBLE);
+  return el("p.hint.match", null, from > 0 && "…", highlighted(name.slice(from), needle));
+}
+
+function shareBar(row, metric) {
+  const part = (selector, at) =>
+    el(selector, { style: `width: ${length(Math.min(shareOf(row, metric, at) ?? 0, 1))}` });
+  return el(
+    "div.share",
+    { title: "The total, and in the stronger shade, self" },
+    part("i", TOTAL),
+    part("i.own", SELF),
+  );
+}
+
+// `strip` has a digit for each part of the run, from 0 for no calls to 9 for the slowest.
+function stripOf({ numbers: { strip } }) {
+  const bar = (digit) => el("i", { style: `height: ${length(digit / 9)}` });
+  return strip && el("div.strip", { title: "The mean time of a call, over the run" }, [...strip].map(bar));
+}
+
+// The row for the time that no scope covers.
+function outsideRow(columns, metric, hasStrips) {
+  const cells = { [`total ${metric.name}`]: metric.outside, share: metric.outside / metric.whole };
+  const cell = ({ id, unit }) => el("td", null, shown(cells[id], unit));
+  return el("tr", null, el("td", null, "Outside scopes"), columns.map(cell), hasStrips && el("td"));
+}
+
+function drawTable(state, change, choose) {
+  const { metric } = state;
+  const needle = needleOf(state);
+  const columns = columnsFor(metric);
+  const sorted = sortedBy(columns, state);
+  const lines = visibleLines(state, orderFor(columns, state));
+  const drawn = lines.slice(0, state.limit);
+  const hasStrips = drawn.some(({ row }) => row.numbers.strip);
+  const signs = new Set();
+
+  function head({ id, title, about }) {
+    const onclick = () => change({ sort: id, ascending: id === sorted ? !state.ascending : id === "name" });
+    const direction = state.ascending ? "ascending" : "descending";
+    const button = el("button", { onclick, title: about, "data-key": `sort ${id}` }, title);
+    return el("th", { "aria-sort": id === sorted ? direction : null }, button);
+  }
+
+  function fold({ row, open }) {
+    if (open === undefined) return !state.flat && el("span.fold");
+    function onclick(event) {
+      event.stopPropagation();
+      const toggled = new Set(state.toggled);
+      if (!toggled.delete(row.id)) toggled.add(row.id);
+      change({ toggled });
+    }
+    const attributes = { "aria-expanded": open, "aria-label": "Inner scopes", "data-key": `fold ${row.id}` };
+    return el("button.fold", { ...attributes, onclick }, open ? "▼" : "▶");
+  }
+
+  function cell(row, { id, unit, cell }) {
+    const value = cell(row);
+    if (value == null) return el("td");
+    const flags = data.flags.filter(({ column, bit }) => column === id && row.numbers.flags & bit);
+    const marks = statusOf(value) > 0 ? [data.statuses[statusOf(value)], ...flags] : flags;
+    for (const sign of marks) signs.add(sign);
+    const text = [UNITS[unit](numberOf(value)), el("span.marks", null, marks.map(markOf))];
+    return el(
+      "td",
+      null,
+      id === "share" ? el("div.shared", null, shareBar(row, metric), el("span", null, text)) : text,
+    );
+  }
+
+  function draw(line) {
+    const { row } = line;
+    const { name, short } = row.category;
+    if (threadsOf(row)) signs.add(data.threaded);
+    const label = el("button.name.text", { "data-key": `row ${row.id}` }, highlighted(short, needle));
+    const indent = `--depth: ${Math.min(row.depth ?? 0, DEEPEST_INDENT)}`;
+    return el(
+      "tr",
+      { class: [isChosen(row, state.chosen) && "chosen"], style: hueOf(row), onclick: () => choose(row) },
+      el(
+        "td",
+        { style: indent, title: name },
+        el("div.scope", null, fold(line), dotOf(row), label, threadsOf(row)),
+        matchHint(row.category, needle),
+      ),
+      columns.map((column) => cell(row, column)),
+      hasStrips && el("td", null, stripOf(row)),
+    );
+  }
+
+  const heads = [{ id: "name", title: "Scope" }, ...columns].map(head);
+  fill(
+    $("table"),
+    el("thead", null, el("tr", null, heads, hasStrips && el("th", null, "Over the run"))),
+    el("tbody", null, drawn.map(draw)),
+    metric?.outside > 0 && !needle && el("tfoot", null, outsideRow(columns, metric, hasStrips)),
+  );
+  fill($("legend"), legendOf([...signs]));
+  const more = el(
+    "button.link",
+    { onclick: () => change({ limit: state.limit * 5 }), "data-key": "more" },
+    "Show more",
+  );
+  fill(
+    $("more"),
+    lines.length > drawn.length && [
+      `The first ${grouped(drawn.length)} of ${grouped(lines.length)} rows. `,
+      more,
+    ],
+    !lines.length && (needle ? "No scope has that in its name." : "No scope was recorded."),
+  );
+}
