@@ -166,6 +166,7 @@ pub mod __private {
 /// The manual's examples, as doc tests.
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/annotating.md")]
 #[doc = include_str!("../docs/by-hand.md")]
 #[doc = include_str!("../docs/numbers.md")]
 mod manual {}

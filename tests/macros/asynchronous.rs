@@ -203,7 +203,7 @@ fn a_future_grows_by_a_constant_whatever_its_arguments() {
     let (bare, measured) = (sizes!(), sizes!(#[count_events]));
     // Even bare, a future holds two copies of an argument that it awaits: 1 + 2 + 4 levels.
     for (at, levels) in [2, 7].iter().enumerate() {
-        assert!(measured[at] <= bare[at] + levels * GROWTH_PER_LEVEL, "{measured:?}, {bare:?}");
+        assert!(measured[at] <= bare[at] + levels * GROWTH_PER_LEVEL, "{:?}", (measured, bare));
     }
 }
 
