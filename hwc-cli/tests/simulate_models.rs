@@ -51,12 +51,12 @@ fn a_scope_that_names_misses_gets_them() {
 
 #[test]
 #[cfg_attr(debug_assertions, ignore = "slow unless optimised")]
-fn behind_a_script_they_are_unavailable_with_the_way_out() {
+fn behind_a_script_the_models_start_with_the_program_too() {
     let Some(subject) = Subject::new(scopes) else { return };
     let words = subject.words();
     let mut command = subject.frame();
     command.env("PROGRAM", &words[0]).args(["sh", "-c", r#""$PROGRAM" "$@""#, "sh"]);
     let profile = subject.finish(command.args(&words[1..])).counted();
-    assert!(row(&profile, "fits").metric("PAPI_L1_DCM").is_none());
-    assert!(has_note(&profile, "name the event in HWC_EVENTS"), "{profile}");
+    assert_near(exact(row(&profile, "fits"), "cache-misses"), 0, 200);
+    assert!(!has_note(&profile, "started empty"), "{profile}");
 }

@@ -70,7 +70,7 @@ fn counting() -> Vec<(&'static str, String)> {
     facts.extend(Event::DEFAULT.map(|event| (event.name(), availability(event).0.into())));
 
     // Under the simulator, the cost would be Valgrind's, and take minutes to find.
-    if source::simulated::active() {
+    if source::simulator::active() {
         return facts;
     }
     let time_only = cost_of(|| hwc_scope!("time only", WALL_TIME, {}));

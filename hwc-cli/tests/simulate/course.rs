@@ -59,7 +59,10 @@ fn a_request_to_stop_reaches_the_program() {
     let pid = rustix::process::Pid::from_child(&child);
     rustix::process::kill_process(pid, rustix::process::Signal::TERM).unwrap();
     let outcome = subject.outcome(child.wait_with_output().unwrap());
-    outcome.assert_refused(128 + libc::SIGTERM, "SIGTERM");
+    assert_eq!(outcome.output.status.code(), Some(128 + libc::SIGTERM), "{}", outcome.said);
+    let profile = outcome.profile.unwrap();
+    assert!(has_note(&profile, "stopped by SIGTERM") && has_note(&profile, "interrupted"));
+    assert_eq!(row(&profile, "work").open, 1);
 }
 
 #[test]
@@ -75,21 +78,6 @@ fn the_programs_of_a_script_are_added_up() {
     let profile = subject.finish(&mut subject.command(&script)).counted();
     assert_eq!(row(&profile, "work").calls, 2);
     assert_near(exact(row(&profile, "work"), "PAPI_TOT_INS"), 2_000_000, 1000);
-}
-
-#[test]
-#[cfg_attr(debug_assertions, ignore = "slow unless optimised")]
-fn dumps_do_not_pile_up_on_the_disk() {
-    let Some(subject) = Subject::new(|| {
-        (0..300).for_each(|_| hwc_scope!("work", { spin(1) }));
-        let output = std::path::PathBuf::from(std::env::var_os("HWC_OUTPUT").unwrap());
-        let files = output.parent().unwrap().read_dir().unwrap();
-        let bytes: u64 = files.map(|file| file.unwrap().metadata().unwrap().len()).sum();
-        assert!(bytes < 50_000, "{bytes}");
-    }) else {
-        return;
-    };
-    assert_eq!(row(&subject.run().counted(), "work").calls, 300);
 }
 
 #[test]

@@ -240,24 +240,21 @@ fn nesting_recursion_unwinding_and_async_mean_what_they_do_natively() {
 
 #[test]
 #[cfg_attr(debug_assertions, ignore = "slow unless optimised")]
-fn a_scope_of_many_calls_is_thinned_alike_on_every_run_and_its_parent_is_not() {
+fn a_scope_of_many_calls_is_exact_on_every_one_even_with_sample() {
     const CALLS: u64 = 30_000;
     let Some(subject) = Subject::new(|| {
         hwc_scope!("parent");
         for call in 0..CALLS {
-            hwc_scope!("short");
+            hwc_scope!("short", sample = 100);
             flops(100 + call % 3);
         }
     }) else {
         return;
     };
-    let [first, second] = [(); 2].map(|()| subject.run().counted());
-    let (parent, short) = (row(&first, "parent"), row(&first, "short"));
+    let profile = subject.run().counted();
+    let (parent, short) = (row(&profile, "parent"), row(&profile, "short"));
     assert_eq!(exact(parent, "PAPI_FP_OPS"), 101 * CALLS);
     assert_near(exact(parent, "PAPI_TOT_INS"), 303 * CALLS, SLACK * CALLS);
-    let estimate = &short.metrics["PAPI_FP_OPS"];
-    assert_eq!((short.calls, estimate.status), (CALLS, Status::Sampled));
-    assert_near(estimate.total.unwrap().as_u64(), 101 * CALLS, CALLS);
-    assert!(estimate.histogram.as_ref().unwrap().count() < 2000);
-    assert_eq!(row(&second, "short").metrics["PAPI_FP_OPS"].total, estimate.total);
+    assert_eq!((short.calls, exact(short, "PAPI_FP_OPS")), (CALLS, 101 * CALLS));
+    assert_eq!(short.metrics["PAPI_FP_OPS"].histogram.as_ref().unwrap().count(), CALLS);
 }

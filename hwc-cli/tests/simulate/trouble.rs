@@ -45,11 +45,12 @@ fn avx512_is_named_with_the_way_out() {
 fn a_crash_gives_no_counts() {
     let Some(subject) = Subject::new(|| {
         hwc_scope!("work", { flops(10) });
-        std::process::abort();
+        // SAFETY: it takes a number, and does not return.
+        unsafe { libc::raise(libc::SIGKILL) };
     }) else {
         return;
     };
-    subject.run().assert_refused(128 + libc::SIGABRT, "SIGABRT");
+    subject.run().assert_refused(128 + libc::SIGKILL, "SIGKILL");
 }
 
 #[test]
@@ -89,7 +90,7 @@ fn a_forked_child_is_added_or_else_the_totals_are_partial() {
 
 #[test]
 #[cfg_attr(debug_assertions, ignore = "slow unless optimised")]
-fn the_flops_of_a_thread_with_no_scope_get_a_note() {
+fn a_scope_whose_work_ran_on_a_thread_in_no_scope_is_partial() {
     let Some(subject) = Subject::new(|| {
         hwc_scope!("work");
         flops(10);
@@ -98,13 +99,16 @@ fn the_flops_of_a_thread_with_no_scope_get_a_note() {
         return;
     };
     let profile = subject.run().counted();
-    assert_eq!(exact(row(&profile, "work"), "PAPI_FP_OPS"), 10);
-    assert!(has_note(&profile, "ran no scope did 50"), "{profile}");
+    assert_eq!(row(&profile, "work").metrics["PAPI_FP_OPS"].status, Status::Partial);
+    assert!(
+        has_note(&profile, "no scope did 50") && has_note(&profile, "all_threads"),
+        "{profile}"
+    );
 }
 
 #[test]
 #[cfg_attr(debug_assertions, ignore = "slow unless optimised")]
-fn generated_code_spoils_only_the_decoded_counts_of_its_own_scope() {
+fn generated_code_is_counted_like_any_other() {
     let Some(subject) = Subject::new(|| {
         // addsd xmm0, xmm0; ret
         let code = [0xf2_u8, 0x0f, 0x58, 0xc0, 0xc3];
@@ -126,34 +130,21 @@ fn generated_code_spoils_only_the_decoded_counts_of_its_own_scope() {
     };
     let profile = subject.run().counted();
     assert_eq!(exact(row(&profile, "compiled"), "PAPI_FP_OPS"), 10);
-    let generated = row(&profile, "generated");
-    assert!(exact(generated, "PAPI_TOT_INS") >= 32);
-    assert!(generated.metrics["PAPI_FP_OPS"].status >= Status::Partial);
-    assert!(has_note(&profile, "JIT"));
+    assert_eq!(exact(row(&profile, "generated"), "PAPI_FP_OPS"), 11);
 }
 
 #[test]
 #[cfg_attr(debug_assertions, ignore = "slow unless optimised")]
-fn a_program_that_removes_its_executable_is_decoded_rightly_or_not_at_all() {
+fn a_program_that_removes_its_executable_is_counted() {
     let Some(subject) = Subject::new(|| {
-        let early = std::env::var_os("EARLY").is_some();
-        if !early {
-            hwc_scope!("first", { flops(1) });
-        }
         std::fs::remove_file(std::env::args_os().next().unwrap()).unwrap();
         hwc_scope!("work", { flops(10) });
     }) else {
         return;
     };
-    for early in [None, Some(("EARLY", "1"))] {
-        let (words, copy) = (subject.words(), subject.folder.path().join("copy"));
-        // In another process, so that no fork of this one holds the copy open for writing.
-        assert!(Command::new("cp").arg(&words[0]).arg(&copy).status().unwrap().success());
-        let profile =
-            subject.finish(subject.frame().arg(copy).args(&words[1..]).envs(early)).counted();
-        match early {
-            None => assert_eq!(exact(row(&profile, "work"), "PAPI_FP_OPS"), 10),
-            Some(_) => assert!(has_note(&profile, "replaced or removed"), "{profile}"),
-        }
-    }
+    let (words, copy) = (subject.words(), subject.folder.path().join("copy"));
+    // In another process, so that no fork of this one holds the copy open for writing.
+    assert!(Command::new("cp").arg(&words[0]).arg(&copy).status().unwrap().success());
+    let profile = subject.finish(subject.frame().arg(copy).args(&words[1..])).counted();
+    assert_eq!(exact(row(&profile, "work"), "PAPI_FP_OPS"), 10);
 }

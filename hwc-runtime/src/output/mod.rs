@@ -78,7 +78,8 @@ pub fn thread_begins() {
 
 /// Has the table printed when the process ends or is stopped. Call it after [`begin`].
 pub fn report_at_exit() {
-    REPORTS_AT_EXIT.store(true, Relaxed);
+    // `hwc simulate` prints the table itself.
+    REPORTS_AT_EXIT.store(crate::source::collector().is_none(), Relaxed);
     saver::start();
 }
 

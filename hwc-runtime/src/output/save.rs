@@ -16,6 +16,7 @@ use super::{family, forks, mark, saver, signals, timeline};
 use crate::lock::Lock;
 use crate::profile::Profile;
 use crate::report;
+use crate::source::own_code;
 
 /// The profile's name, where only its folder is given.
 pub const FILE_NAME: &str = "hwc.json";
@@ -61,15 +62,17 @@ pub fn prepare() -> Option<Duration> {
     period
 }
 
-pub fn exit() {
-    saver::yield_to_signal();
-    if OUTPUT_EVERY.is_set() && !OUTPUT.is_set() {
-        tell("HWC_OUTPUT_EVERY has no effect without HWC_OUTPUT");
+own_code! {
+    pub fn exit() {
+        saver::yield_to_signal();
+        if OUTPUT_EVERY.is_set() && !OUTPUT.is_set() {
+            tell("HWC_OUTPUT_EVERY has no effect without HWC_OUTPUT");
+        }
+        if super::wants_result() {
+            save(Occasion::Exit);
+        }
+        saver::yield_to_signal();
     }
-    if super::wants_result() {
-        save(Occasion::Exit);
-    }
-    saver::yield_to_signal();
 }
 
 pub fn save(occasion: Occasion) {

@@ -11,6 +11,7 @@ use super::per_process::{self, PerProcess};
 use super::save::{self, Occasion};
 use super::wake::Mailbox;
 use super::{forks, mark, signals};
+use crate::source::own_code;
 
 /// The longest that saving can delay the end of a process that was told to stop.
 const DEADLINE: Duration = Duration::from_secs(3);
@@ -92,20 +93,22 @@ extern "C" fn on_signal(signal: i32) {
     errno::set_errno(errno);
 }
 
-fn run_saver() {
-    let period = save::prepare();
-    let mut step = FIRST_SAVE;
-    let mut rest = period.map_or(Duration::MAX, |period| step.min(period));
-    loop {
-        if let Some(signal) = SAVER.signal.wait(rest) {
-            save::save(Occasion::Signal(signals::name(signal)));
-            return SAVER.saved.post(1);
+own_code! {
+    fn run_saver() {
+        let period = save::prepare();
+        let mut step = FIRST_SAVE;
+        let mut rest = period.map_or(Duration::MAX, |period| step.min(period));
+        loop {
+            if let Some(signal) = SAVER.signal.wait(rest) {
+                save::save(Occasion::Signal(signals::name(signal)));
+                return SAVER.saved.post(1);
+            }
+            let Some(period) = period else { continue };
+            let began = Instant::now();
+            save::save(Occasion::Period(period));
+            step = step.saturating_mul(2).min(period);
+            rest = step.max(began.elapsed() * (REST_FACTOR - 1));
         }
-        let Some(period) = period else { continue };
-        let began = Instant::now();
-        save::save(Occasion::Period(period));
-        step = step.saturating_mul(2).min(period);
-        rest = step.max(began.elapsed() * (REST_FACTOR - 1));
     }
 }
 

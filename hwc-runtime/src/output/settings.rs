@@ -3,6 +3,8 @@
 use std::ffi::{CStr, OsString};
 use std::time::Duration;
 
+use crate::source;
+
 pub const OUTPUT: Variable = Variable(c"HWC_OUTPUT");
 pub const OUTPUT_EVERY: Variable = Variable(c"HWC_OUTPUT_EVERY");
 pub const TRACE: Variable = Variable(c"HWC_TRACE");
@@ -18,12 +20,18 @@ impl Variable {
 
     /// The value as it was typed, unless it is blank.
     pub fn value(self) -> Option<OsString> {
+        if let Some(pattern) = source::collector() {
+            return self.under_collector(pattern).map(Into::into);
+        }
         std::env::var_os(self.name()).filter(|it| !it.as_encoded_bytes().trim_ascii().is_empty())
     }
 
     /// Whether it has a value. On Unix this neither allocates nor locks.
     #[allow(unsafe_code)]
     pub fn is_set(self) -> bool {
+        if let Some(pattern) = source::collector() {
+            return self.under_collector(pattern).is_some();
+        }
         #[cfg(unix)]
         // SAFETY: the name is a C string, and so is a value that `getenv` finds. Whoever sets a
         // variable while other threads run has promised that none reads one.
@@ -33,6 +41,11 @@ impl Variable {
         };
         #[cfg(not(unix))]
         self.value().is_some()
+    }
+
+    /// `hwc simulate` collects the profile, whatever the environment says, and wants no other file.
+    fn under_collector(self, pattern: &str) -> Option<&str> {
+        (self.0 == OUTPUT.0).then_some(pattern)
     }
 
     /// The value as `parse` reads it. One that it cannot read gives a message and `fallback`.

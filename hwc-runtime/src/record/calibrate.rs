@@ -17,7 +17,7 @@ use super::site::{Site, with_sampling};
 use super::tag::{EXTRA, Key, NAMED, Tag};
 use super::thread;
 use crate::heap::{self, Map};
-use crate::source::{CounterId, CounterSet, simulated};
+use crate::source::{CounterId, CounterSet};
 
 /// The least of these is taken: the first may prepare something, and any may be interrupted.
 const TRIALS: usize = 3;
@@ -79,11 +79,7 @@ fn learn_basic_costs(meter: &Site, cost: impl Fn(Calibration, Counts)) {
         plain.with_key(Key::new(PointId::SKIPPED_METER, SetId::NONE)),
         true,
     ));
-    // The simulator thins sites that have no `sample`, and so lack its short cut.
-    let skipped = match simulated::active() {
-        true => around(meter, 1, || drop(site.enter())),
-        false => around(meter, 1, || drop(site.enter_sampled())),
-    };
+    let skipped = around(meter, 1, || drop(site.enter_sampled()));
     cost(Calibration::Extra(Extra::Skipped), skipped);
 }
 

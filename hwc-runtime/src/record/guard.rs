@@ -13,6 +13,7 @@ use super::pause::own_work;
 use super::recorder::Local;
 use super::tag::{COUNTED, EXTRA, SKIPPED, Serial, Tag, Tail};
 use super::{calibrate, clock, thread};
+use crate::source::own_code;
 use crate::source::way::{DIRECT, INDIRECT, Way};
 
 /// How many scopes interrupted hwc's own work, and were not recorded.
@@ -118,9 +119,10 @@ impl Guard {
         Self::choose_way(tag, (), 0)
     }
 
-    #[inline(never)]
-    fn begin_with<E: Extra>(tag: Tag, work: E, tries: Tries) -> Self {
-        Self::choose_way(tag, work, tries)
+    own_code! {
+        fn begin_with<E: Extra>(tag: Tag, work: E, tries: Tries) -> Self {
+            Self::choose_way(tag, work, tries)
+        }
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
@@ -248,7 +250,7 @@ fn end_skipped(tag: Tag) -> Option<()> {
     )?
 }
 
-#[inline(never)]
+own_code! {
 fn leave_with<E: Extra>(tag: Tag, set: SetId, tail: E) {
     if tag.has(COUNTED) {
         return the_way_of!(set, leave_by, (tag, set, tail));
@@ -258,6 +260,7 @@ fn leave_with<E: Extra>(tag: Tag, set: SetId, tail: E) {
         |local| local.append_quickly(E::mark(tag), tail.words()).map(|()| false),
         || leave_slowly(tag, tail),
     );
+}
 }
 
 #[inline(never)]

@@ -3,12 +3,6 @@
 use super::catalog::PointId;
 use crate::heap::{self, List};
 
-/// Under the simulator, how many calls of a scope a thread measures before it thins them.
-pub const EXACT_CALLS: u64 = 1000;
-/// From then on, a step is this fraction of the calls so far: some 400 of the next ten million
-/// are measured.
-const THINNING: u64 = 32;
-
 /// One thread's countdowns. They depend on nothing but the calls, so every run picks the same.
 pub struct Sampler {
     /// By point.
@@ -20,8 +14,6 @@ pub struct Sampler {
 pub struct Countdown {
     /// How many calls to skip before the next measured one.
     pub skips: u64,
-    /// Under the simulator, how many calls there have been.
-    pub calls: u64,
 }
 
 impl Sampler {
@@ -41,13 +33,11 @@ impl Sampler {
         Some(&mut self.points.get_mut(point.index())?.skips).filter(|skips| **skips > 0)
     }
 
-    /// Starts the countdown to the call after a measured one, and returns the calls so far. `None`
-    /// if the point has no countdown yet.
+    /// Starts the countdown to the call after a measured one. `None` if the point has no countdown yet.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn restart(&mut self, point: PointId, period: u32, thinned: bool) -> Option<u64> {
+    pub fn restart(&mut self, point: PointId, period: u32) -> Option<()> {
         let countdown = self.points.get_mut(point.index())?;
-        let thinning = countdown.calls.saturating_sub(EXACT_CALLS) / THINNING;
-        let mean = u64::from(period).max(thinning);
+        let mean = u64::from(period);
         let mut step = 1;
         if mean > 1 {
             // Knuth's linear congruential generator, whose high bits are the good ones.
@@ -56,7 +46,6 @@ impl Sampler {
             step = mean - spread + (self.random >> 31) % (2 * spread + 1);
         }
         countdown.skips = step - 1;
-        countdown.calls += if thinned { step } else { 0 };
-        Some(countdown.calls)
+        Some(())
     }
 }

@@ -5,9 +5,10 @@ use super::registry::{self, Registry};
 use super::snapshot::{interrupted, take};
 use super::thread;
 use crate::profile::{Definition, DefinitionError, Profile};
-use crate::source::{allocator, simulated};
+use crate::source::{allocator, own_code};
 use crate::{output, report};
 
+own_code! {
 /// Runs `work` as hwc's own. Scopes in it, which an allocator may have, are skipped.
 fn as_own_work<R>(work: impl FnOnce() -> R) -> Option<R> {
     own_work(|| {
@@ -16,6 +17,7 @@ fn as_own_work<R>(work: impl FnOnce() -> R) -> Option<R> {
             allocator::paused(work)
         })
     })
+}
 }
 
 fn with_registry(change: impl FnOnce(&mut Registry)) {
@@ -35,7 +37,7 @@ pub fn report() {
 /// Prints the table once when the process ends, by `process::exit` too.
 pub fn report_at_exit() {
     // `hwc simulate` prints the table itself.
-    as_own_work(|| (!simulated::active()).then(output::report_at_exit));
+    as_own_work(output::report_at_exit);
 }
 
 /// Forgets what all threads have recorded. Open scopes go on from now.

@@ -7,7 +7,7 @@ use super::{registry, thread};
 use crate::env;
 use crate::event::{Event, Preset};
 use crate::heap::{self, List};
-use crate::source::{self, CounterSet, simulated};
+use crate::source::{self, CounterSet, simulator};
 
 pub const CYCLES: Event = Event::Preset(Preset::PAPI_TOT_CYC);
 pub const INSTRUCTIONS: Event = Event::Preset(Preset::PAPI_TOT_INS);
@@ -51,14 +51,14 @@ pub fn is_recording() -> Option<bool> {
 pub fn options(role: Role, named: &[Event], declares: [bool; 2]) -> Options {
     let everywhere =
         SETTINGS.get().filter(|_| role != Role::Meter).map_or(&[][..], |all| all.events);
-    let defaults: &[Event] = if named.is_empty() && everywhere.is_empty() && !simulated::active() {
+    let defaults: &[Event] = if named.is_empty() && everywhere.is_empty() && !simulator::active() {
         &Event::DEFAULT
     } else {
         &[]
     };
     let mut events = heap::list();
     add_new(&mut events, &mut named.iter().chain(everywhere).chain(defaults).copied());
-    if role != Role::Meter && simulated::active() {
+    if role != Role::Meter && simulator::active() {
         add_simulated(&mut events);
     }
     let lanes: CounterSet =
@@ -78,7 +78,7 @@ fn add_new(events: &mut List<Event>, more: &mut dyn Iterator<Item = Event>) {
 }
 
 fn add_simulated(events: &mut List<Event>) {
-    let mut unasked = simulated::unasked(events);
+    let mut unasked = source::background_events(events);
     add_new(events, &mut unasked);
 }
 

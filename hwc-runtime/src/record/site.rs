@@ -3,25 +3,21 @@
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
-use super::catalog::{self, PointId, Role};
+use super::catalog::{self, Role};
 use super::future::Task;
 use super::guard::{Guard, SampledGuard};
 use super::pause::own_work;
-use super::sampler::EXACT_CALLS;
-use super::tag::{COUNTED, EXTRA, Key, LEAVE, NAMED, SAMPLED, THINNED, Tag};
+use super::tag::{COUNTED, EXTRA, Key, LEAVE, NAMED, SAMPLED, Tag};
 use super::{settings, thread};
 use crate::event::Event;
 use crate::heap;
 use crate::profile::OTHER;
-use crate::source::simulated;
+use crate::source::{self, own_code};
 
 /// The state of a site that has not run.
 const NEW: Tag = Tag(0);
 /// The state of a site that records nothing. No entry has this flag.
 const DISABLED: Tag = Tag(LEAVE);
-
-/// Under the simulator, calls of this many instructions are not thinned: readings add little.
-const LONG_CALL: i64 = 1_000_000;
 
 /// How a site is named.
 #[derive(Clone, Copy, Debug)]
@@ -46,7 +42,7 @@ pub struct Site {
     location: &'static str,
     all_threads: bool,
     /// `hwc simulate` looks for these in the executable.
-    _marks: [simulated::Mark; 2],
+    _marks: source::Marks,
 }
 
 impl Site {
@@ -60,7 +56,7 @@ impl Site {
         bytes: bool,
         location: &'static str,
     ) -> Self {
-        let (state, _marks) = (AtomicU64::new(NEW.0), simulated::marks(events));
+        let (state, _marks) = (AtomicU64::new(NEW.0), source::marks(events));
         let declares = [flops, bytes];
         Self { state, name, events, period: sample, declares, location, all_threads: false, _marks }
     }
@@ -135,29 +131,27 @@ impl Site {
         Task::new(if state == DISABLED { None } else { self.decide(state, name) }, [flops, bytes])
     }
 
-    #[inline(never)]
+    own_code! {
     fn enter_enabled(&self, state: Tag) -> Guard {
         if state.is_just(0) {
             Guard::begin_inline(state.without(COUNTED | SAMPLED))
         } else if state.is_just(COUNTED) {
             Guard::begin_inline(state.with(COUNTED))
         } else {
-            // Under the simulator most calls end here, and each further call would be dear.
-            Self::skip(state, THINNED).unwrap_or_else(|| self.enter_any(state, 0.0, 0.0))
+            self.enter_any(state, 0.0, 0.0)
         }
     }
 
-    #[inline(never)]
     fn enter_any(&self, state: Tag, flops: f64, bytes: f64) -> Guard {
         self.decide(state, None).map_or(Guard::IDLE, |tag| Guard::begin(tag, [flops, bytes]))
     }
 
-    #[inline(never)]
     fn enter_named(&self, state: Tag, name: &str, flops: f64, bytes: f64) -> Guard {
         if state == NEW || state.has(COUNTED) {
             return self.enter_named_counted(state, name, flops, bytes);
         }
         self.decide(state, Some(name)).map_or(Guard::IDLE, |tag| Guard::begin(tag, [flops, bytes]))
+    }
     }
 
     /// With the look-up in a frame of its own, none is left to unwind after the counters are read.
@@ -179,31 +173,30 @@ impl Site {
             let known = thread::with(|local| local.own.names.get(tag, name)).flatten();
             tag = known.or_else(|| self.first_use_of_name(tag, name))?;
         }
-        if tag.has(SAMPLED | THINNED) { self.sample(tag) } else { Some(tag) }
+        if tag.has(SAMPLED) { self.sample(tag) } else { Some(tag) }
     }
 
     #[inline(never)]
     fn sample(&self, tag: Tag) -> Option<Tag> {
-        let (point, thinned) = (tag.key().point(), tag.has(THINNED));
+        let point = tag.key().point();
         let decision = thread::with(|local| {
             let sampler = &mut local.own.sampler;
             if let Some(skips) = sampler.skips_due(point) {
                 *skips -= 1;
                 Some(None)
             } else {
-                sampler.restart(point, self.period, thinned).map(Some)
+                sampler.restart(point, self.period).map(Some)
             }
         });
         match decision.flatten() {
             Some(None) => return Some(tag.skipped()),
-            Some(Some(EXACT_CALLS)) => spare_if_long(point),
-            Some(Some(_)) => {}
+            Some(Some(())) => {}
             None => prepare(|local| {
                 local.own.sampler.countdown(point);
-                local.own.sampler.restart(point, self.period, thinned);
+                local.own.sampler.restart(point, self.period);
             })?,
         }
-        Some(tag.without(SAMPLED | THINNED))
+        Some(tag.without(SAMPLED))
     }
 
     #[cold]
@@ -253,13 +246,9 @@ impl Site {
     }
 }
 
-/// The state of a site that enters `tag`. Under the simulator all that count are thinned.
+/// The state of a site that enters `tag`.
 pub(super) fn with_sampling(tag: Tag, is_sampled: bool) -> Tag {
-    match simulated::active() {
-        true if is_sampled || tag.has(COUNTED) => tag.with(THINNED),
-        false if is_sampled => tag.with(SAMPLED),
-        _ => tag,
-    }
+    if is_sampled && !source::measures_every_call() { tag.with(SAMPLED) } else { tag }
 }
 
 /// Does first-use work for a scope, or else counts the scope as an interruption.
@@ -270,13 +259,4 @@ pub(super) fn prepare<R>(work: impl FnOnce(&mut super::recorder::Local<'_>) -> R
         drop(Guard::interrupted());
     }
     result
-}
-
-#[cold]
-fn spare_if_long(point: PointId) {
-    prepare(|local| {
-        if local.log.drain().consumer.mean_count(point) >= LONG_CALL {
-            local.own.sampler.countdown(point).calls = 0;
-        }
-    });
 }

@@ -24,8 +24,6 @@ pub const POLL: u64 = 64;
 
 /// In a site's state: sampling decides whether a call is [`SKIPPED`].
 pub const SAMPLED: u64 = SKIPPED;
-/// The same under the simulator, where every skipped call must take one path, of known cost.
-pub const THINNED: u64 = RESUMED;
 
 const FLAG_BITS: u32 = 7;
 const PAYLOAD_SHIFT: u32 = 16;
@@ -106,7 +104,7 @@ impl Tag {
     /// The record that enters a call which a site in this state skips.
     #[inline(always)]
     pub const fn skipped(self) -> Self {
-        self.without(COUNTED | THINNED).with(SKIPPED)
+        self.without(COUNTED).with(SKIPPED)
     }
 
     pub const fn with_key(self, key: Key) -> Self {

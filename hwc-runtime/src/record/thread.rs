@@ -14,7 +14,6 @@ use super::recorder::{Local, Recorder};
 use super::tag::MAX_WORDS;
 use super::{clock, hooks, registry};
 use crate::heap::{self, Boxed, Heap};
-use crate::source::simulated;
 
 /// The thread is appending to its log, and holds no lock.
 const APPENDING: usize = 1;
@@ -140,8 +139,7 @@ const GROWTH: usize = 1 << 12;
 
 /// In a frame of its own, since unoptimised code keeps several copies of it on the stack.
 fn new_record(ledger: Boxed<Ledger>) -> Boxed<Thread> {
-    // Emptying the log takes two readings, which are dear under the simulator.
-    let capacity = if simulated::active() { 1 << 19 } else { 1 << 11 };
+    let capacity = 1 << 11;
     let position = NEXT_POSITION.get();
     let thread = heap::boxed(Thread {
         log: Log::new(ledger, position, capacity, SLACK + GROWTH),

@@ -2,7 +2,7 @@
 //!
 //! To add one, implement [`Meter`] and list it in [`ALL`].
 
-use super::simulated::{self, Tally};
+use super::simulator::Simulator;
 use super::{Description, Threads, Unavailable, allocator, os};
 use crate::event::Event;
 
@@ -14,7 +14,8 @@ pub(super) type Slots = u64;
 /// Every such source. The first to claim an event counts it, ahead of the hardware.
 pub(super) static ALL: &[&dyn Meter] = &[
     &allocator::Allocations,
-    &Simulator,
+    &Simulator(Threads::Calling),
+    &Simulator(Threads::All),
     &os::CpuClock(Threads::Calling),
     &os::Usage(Threads::Calling),
     &os::CpuClock(Threads::All),
@@ -46,33 +47,5 @@ pub(super) trait Meter: Sync {
     /// Whether the same code always adds the same amount to `slot`, hwc's own code included.
     fn is_repeatable(&self, _slot: usize) -> bool {
         false
-    }
-}
-
-struct Simulator;
-
-impl Meter for Simulator {
-    fn slot(&self, event: Event) -> Option<Result<usize, Unavailable>> {
-        let slot = |tally: Tally| tally as usize;
-        simulated::active()
-            .then(|| simulated::resolve(event).map(slot).map_err(Unavailable::Simulator))
-    }
-
-    fn fetch(&self, counts: &mut Counts) -> Option<u64> {
-        let answer = simulated::read()?;
-        *counts.first_chunk_mut()? = answer.counts;
-        Some(answer.undecoded)
-    }
-
-    fn describe(&self, event: Event) -> Description {
-        Description { simulated: true, ..Description::exact(simulated::method(event)) }
-    }
-
-    fn suffers_gaps(&self, slot: usize) -> bool {
-        Tally::ALL[slot].is_decoded()
-    }
-
-    fn is_repeatable(&self, slot: usize) -> bool {
-        Tally::ALL[slot].repeatable()
     }
 }

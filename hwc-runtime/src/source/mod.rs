@@ -14,7 +14,7 @@ mod papi;
 mod perf;
 mod reader;
 mod registry;
-pub mod simulated;
+pub mod simulator;
 mod thread_counters;
 mod unavailable;
 pub mod way;
@@ -26,6 +26,11 @@ pub(crate) use os::read_clock;
 pub use os::{process_cpu_time, thread_cpu_time};
 pub use perf::{Edge, SlowReads};
 pub use registry::{Description, Frozen};
+pub(crate) use simulator::own_code;
+pub use simulator::{
+    Marks, attribute_to, attributes_code, background_events, collector, complete, marks,
+    measures_every_call, reset,
+};
 pub use thread_counters::{EventSetId, Handle, ThreadCounters};
 pub use unavailable::Unavailable;
 

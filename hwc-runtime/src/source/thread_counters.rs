@@ -5,7 +5,7 @@ use super::perf::{Edge, ThreadPmu};
 use super::reader::{Desk, Reader};
 use super::registry::{Origin, SOURCES, Sources};
 use super::way::{DIRECT, INDIRECT, Way};
-use super::{CounterId, CounterSet, Unavailable, simulated};
+use super::{CounterId, CounterSet, Unavailable};
 use crate::heap::{self, Boxed, List};
 
 /// The caller's number for a set of lanes that are read together. Small ones save memory.
@@ -54,7 +54,7 @@ impl<const WAY: Way> Handle<'_, WAY> {
             return self.reader.direct.read::<WAY>(edge, out);
         }
         let early = (edge == Edge::End).then(&clock);
-        simulated::unseen(|| self.reader.read(self.desk, out));
+        self.reader.read(self.desk, out);
         Some(early.unwrap_or_else(clock))
     }
 
@@ -103,7 +103,7 @@ impl ThreadCounters {
         let reader = self.readers.get_mut(id.index()).filter(|reader| reader.is_ready)?;
         reader.users = reader.users.wrapping_add(1);
         reader.direct.read::<DIRECT>(Edge::Start, out).or_else(|| {
-            simulated::unseen(|| reader.read(&mut self.desk, out));
+            reader.read(&mut self.desk, out);
             Some(clock())
         })
     }
@@ -124,7 +124,7 @@ impl ThreadCounters {
     /// Fills `out` with a reading of a set that is acquired.
     pub fn read(&mut self, id: EventSetId, out: &mut [u64]) {
         if let Some(reader) = self.readers.get_mut(id.index()) {
-            simulated::unseen(|| reader.read(&mut self.desk, out));
+            reader.read(&mut self.desk, out);
         }
     }
 

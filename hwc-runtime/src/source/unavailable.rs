@@ -2,7 +2,7 @@
 
 use super::counter_id::MAX_COUNTERS;
 use super::meter::Slots;
-use super::simulated::Refusal;
+use super::simulator::Refusal;
 use crate::event::{Event, NoRecipe};
 
 /// Why an event is not counted. It prints as the cause; [`remedy`](Self::remedy) gives the way out.

@@ -2,21 +2,25 @@
 
 use std::ffi::OsString;
 use std::io;
+use std::path::PathBuf;
 use std::process::ExitStatus;
 
 use hwc_runtime::profile::ReadError;
 
-use super::count::Fault;
+use super::tool::{BuildError, INSTALL};
 use super::valgrind::Complaint;
 
 /// Each says the way out, where there is one.
 #[derive(Debug, thiserror::Error)]
 pub enum Failure {
-    #[error(
-        "`hwc simulate` needs Valgrind, and there is no `valgrind` on PATH; install it with \
-         `apt install valgrind`, `dnf install valgrind` or `conda install -c conda-forge valgrind`"
-    )]
+    #[error("`hwc simulate` needs Valgrind, and there is none on PATH. Install it with {INSTALL}")]
     NoValgrind,
+    #[error("cannot build the simulator's Valgrind tool: {0}")]
+    Tool(#[from] BuildError),
+    #[error("Linux does not give the sizes of this machine's caches; use `--caches standard`")]
+    UnknownCaches,
+    #[error("cannot tell whether the project has a cargo runner of its own: {0}")]
+    Runner(String),
     #[error("cannot run {0:?}: no such executable; one in this folder needs `./` before its name")]
     NoProgram(OsString),
     #[error("cannot run {program:?}: {cause}")]
@@ -29,8 +33,14 @@ pub enum Failure {
     Signals(io::Error),
     #[error("cannot keep the input for a second run: {0}")]
     Input(io::Error),
+    #[error(
+        "no counts: Valgrind could not load {}. Its own message, above, gives the cause. It cannot \
+         load a 32-bit program, or one with over 1 GiB of static data, which could go on the heap",
+        .0.display()
+    )]
+    Unloaded(PathBuf),
     #[error("no counts: {0}")]
-    Fault(#[from] Fault),
+    Escaped(String),
     #[error("cannot read the program's profile: {0}")]
     Profile(#[from] ReadError),
     #[error("no counts: {0}")]
@@ -47,8 +57,7 @@ pub enum Failure {
     Unwritten,
     #[error(
         "no counts: the program ran no hwc scope. Annotate it with #[count_events] or hwc_scope!, \
-         keep hwc's `enabled` feature on and HWC_DISABLE unset, and let a script pass on its \
-         environment"
+         and keep hwc's `enabled` feature on and HWC_DISABLE unset"
     )]
     NoScopes,
     #[error("the run was interrupted")]

@@ -1,26 +1,28 @@
-//! The private folder of one simulation: the socket, callgrind's files and the profiles.
+//! The private folder of one simulation: the socket, the tool, Valgrind's logs and the profiles.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::fs::{self, Permissions};
 use std::io;
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use hwc_runtime::profile::Profile;
-use hwc_runtime::source::simulated::wire::SOCKET_VARIABLE;
 use tempfile::TempDir;
 
 use super::Failure;
 
-/// Stems of the files that Valgrind names `STEM.PID`.
-pub const DUMP: &str = "dump";
-pub const LOG: &str = "log";
+pub const SOCKET_NAME: &str = "socket";
+/// The environment variable that tells cargo's runner where the folder is.
+pub const VARIABLE: &str = "HWC_SIMULATE_FOLDER";
+const LOG: &str = "log";
 
-/// Which of the two runs wrote a profile.
+/// How a process that wrote a profile was run.
 #[derive(Clone, Copy)]
 pub enum Pass {
     Simulated,
+    /// During the simulation, but not counted by the tool.
+    Escaped,
     Timed,
 }
 
@@ -28,12 +30,17 @@ impl Pass {
     fn stem(self) -> &'static str {
         match self {
             Self::Simulated => "simulated",
+            Self::Escaped => "escaped",
             Self::Timed => "timed",
         }
     }
+
+    /// The names of its profiles.
+    pub fn pattern(self) -> String {
+        format!("{}.{{pid}}.json", self.stem())
+    }
 }
 
-#[derive(Clone)]
 pub struct Folder(PathBuf);
 
 impl Folder {
@@ -46,43 +53,34 @@ impl Folder {
 
     /// The folder of the simulation that started this process.
     pub fn inherited() -> Option<Self> {
-        Some(Self(Path::new(&std::env::var_os(Self::variable())?).parent()?.into()))
+        Some(Self(std::env::var_os(VARIABLE)?.into()))
     }
 
-    /// The variable that holds [`Self::socket`].
-    pub fn variable() -> &'static OsStr {
-        OsStr::from_bytes(SOCKET_VARIABLE.to_bytes())
+    pub fn path(&self) -> &Path {
+        &self.0
     }
 
     pub fn socket(&self) -> PathBuf {
-        self.0.join("socket")
+        self.0.join(SOCKET_NAME)
     }
 
     pub fn input(&self) -> PathBuf {
         self.0.join("input")
     }
 
-    pub fn dump(&self, process: u64) -> PathBuf {
-        self.0.join(format!("{DUMP}.{process}"))
+    /// The tool's path, less the platform that Valgrind adds to it.
+    pub fn tool(&self) -> PathBuf {
+        self.0.join("tool")
     }
 
     /// The value for `HWC_OUTPUT`.
     pub fn output(&self, pass: Pass) -> PathBuf {
-        self.0.join(format!("{}.{{pid}}.json", pass.stem()))
+        self.0.join(pass.pattern())
     }
 
-    /// The files of this stem, as an option of Valgrind's wants them.
-    pub fn per_process(&self, stem: &str) -> OsString {
-        let parts: Vec<_> = self.0.as_os_str().as_bytes().split(|&byte| byte == b'%').collect();
-        let mut pattern = OsString::from_vec(parts.join(&b"%%"[..]));
-        pattern.push(format!("/{stem}.%p"));
-        pattern
-    }
-
-    /// The processes that have a dump file.
-    pub fn dumping(&self) -> Vec<u64> {
-        let process = |path: &PathBuf| path.extension()?.to_str()?.parse().ok();
-        self.files(DUMP).iter().filter_map(process).collect()
+    /// A log for each process, as Valgrind's option wants it.
+    pub fn log_pattern(&self) -> OsString {
+        format!("{}/{LOG}.%p", self.0.to_string_lossy().replace('%', "%%")).into()
     }
 
     /// What Valgrind said about each process.

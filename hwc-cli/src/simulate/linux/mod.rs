@@ -1,75 +1,79 @@
 //! The course of a simulation.
 
-mod annotate;
-mod count;
+mod caches;
+mod cargo;
+mod elsewhere;
 mod events;
 mod failure;
 mod folder;
+mod gather;
 mod input;
+mod lines;
+mod objects;
+mod server;
 mod supervisor;
+mod symbols;
 mod timed;
+mod tool;
 mod valgrind;
 
-use std::env;
-use std::ffi::{OsStr, OsString};
-use std::io::{self, ErrorKind};
-use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::{Command, ExitCode, ExitStatus, Stdio};
+use std::ffi::OsString;
+use std::os::unix::process::CommandExt;
+use std::process::{Command, ExitStatus, Stdio};
 
 pub use failure::Failure;
 use hwc_runtime::profile::{Merger, Profile};
 
-use super::Args;
-use crate::error::Error;
+use super::{Caches, Outcome, Request};
 use crate::sink;
-use count::Server;
+use caches::Hierarchy;
 use folder::{Folder, Pass};
 use input::Input;
+use server::{Seen, Server, Settings};
 use supervisor::Supervisor;
 use valgrind::Valgrind;
 
-pub fn run(args: &Args) -> Result<ExitCode, Error> {
-    if args.runner {
-        return Err(become_valgrind(&args.command).into());
-    }
-    if let Some(path) = sink::file(args.output.as_deref()).filter(|path| path.is_dir()) {
-        return Err(Error::Write { path: path.into(), cause: ErrorKind::IsADirectory.into() });
-    }
-    let mut job = Job::prepare(&args.command)?;
-    let (stdin, input) = Input::first(args.timed, &job.folder).map_err(Failure::Input)?;
-    let (status, counted) = job.simulate(stdin)?;
-    let mut profile = match counted {
-        Ok(profile) => profile,
-        Err(failure) if status.success() => return Err(failure.into()),
+pub fn run(request: &Request<'_>) -> Result<Outcome, Failure> {
+    let mut job = Job::prepare(request)?;
+    let (stdin, input) = Input::first(request.timed, &job.folder).map_err(Failure::Input)?;
+    let (status, seen) = job.simulate(stdin)?;
+    let mut profile = match gather::gather(&job.folder, status, &seen, job.settings) {
+        Ok(Some(profile)) => profile,
+        Ok(None) => {
+            sink::tell("the program read its own counts and ran no scope, so there is no profile");
+            return Ok(Outcome { status, profile: None });
+        }
+        Err(failure) if status.success() => return Err(failure),
         Err(failure) => {
             sink::tell(failure);
-            return Ok(exit_code(status));
+            return Ok(Outcome { status, profile: None });
         }
     };
-    if args.timed {
+    if request.timed {
         match job.time(input, status) {
             Ok(native) => timed::join(&mut profile, &native),
             Err(failure) => profile.notes.push(format!("There are no times: {failure}.")),
         }
     }
     profile.finish();
-    hwc_runtime::report::print(&profile);
-    save(&profile, args)?;
-    Ok(exit_code(status))
+    Ok(Outcome { status, profile: Some(profile) })
 }
 
-fn become_valgrind(command: &[OsString]) -> Failure {
-    let valgrind = Folder::inherited()
-        .ok_or(Failure::NoSimulation)
-        .and_then(|folder| Ok(Valgrind::find()?.command(command, &folder)));
-    match valgrind {
-        Ok(mut valgrind) => Failure::Start { program: "valgrind".into(), cause: valgrind.exec() },
-        Err(failure) => failure,
-    }
+/// As cargo's runner for `target`: runs `command` under Valgrind, behind the project's own runner.
+pub fn become_valgrind(
+    target: &str,
+    command: &[OsString],
+) -> Result<std::convert::Infallible, Failure> {
+    let folder = Folder::inherited().ok_or(Failure::NoSimulation)?;
+    let command = [&cargo::project_runner(target)?, command].concat();
+    let mut valgrind = Valgrind::find()?.command(&command, &folder);
+    server::announce(&folder.socket(), &command[0]).map_err(|_| Failure::NoSimulation)?;
+    Err(Failure::Start { program: "valgrind".into(), cause: valgrind.exec() })
 }
 
 struct Job<'a> {
-    command: &'a [OsString],
+    request: &'a Request<'a>,
+    settings: Settings,
     valgrind: Valgrind,
     supervisor: Supervisor,
     folder: Folder,
@@ -77,36 +81,48 @@ struct Job<'a> {
 }
 
 impl<'a> Job<'a> {
-    fn prepare(command: &'a [OsString]) -> Result<Self, Failure> {
+    fn prepare(request: &'a Request<'a>) -> Result<Self, Failure> {
         let valgrind = Valgrind::find()?;
-        which::which(&command[0]).map_err(|_| Failure::NoProgram(command[0].clone()))?;
+        let program = &request.command[0];
+        which::which(program).map_err(|_| Failure::NoProgram(program.clone()))?;
+        let caches = Hierarchy::of(request.caches.unwrap_or(Caches::Standard))?;
         // Signals are caught first, so that none can leave the folder behind.
         let supervisor = Supervisor::new().map_err(Failure::Signals)?;
         let (folder, _removes_folder) = Folder::create().map_err(Failure::Folder)?;
-        Ok(Self { command, valgrind, supervisor, folder, _removes_folder })
+        tool::provide(&valgrind.0, &folder)?;
+        let settings = Settings { caches, lines: request.lines };
+        Ok(Self { request, settings, valgrind, supervisor, folder, _removes_folder })
     }
 
-    /// How the program ended, and its counts or why there are none.
-    fn simulate(
-        &mut self,
-        stdin: Stdio,
-    ) -> Result<(ExitStatus, Result<Profile, Failure>), Failure> {
-        let server = Server::start(&self.folder).map_err(Failure::Folder)?;
-        let mut command = self.valgrind.launcher(self.command, &self.folder);
-        command.stdin(stdin).env("HWC_OUTPUT", self.folder.output(Pass::Simulated));
-        sink::tell(format_args!(
-            "simulating {} under Valgrind, which is some 20 to 100 times slower than native",
-            self.command[0].display()
-        ));
+    fn natively(&self) -> Command {
+        let mut command = Command::new(&self.request.command[0]);
+        command.args(&self.request.command[1..]);
+        command
+    }
+
+    /// How the program ended, and what the tool saw of it.
+    fn simulate(&mut self, stdin: Stdio) -> Result<(ExitStatus, Seen), Failure> {
+        let server = Server::start(self.folder.socket(), self.settings).map_err(Failure::Folder)?;
+        let program = &self.request.command[0];
+        let mut command = match valgrind::runs_natively(program.as_ref()) {
+            true => self.natively(),
+            false => self.valgrind.command(self.request.command, &self.folder),
+        };
+        cargo::become_runner(&mut command, &self.folder);
+        // A simulated process learns from the tool where to write, so only others use this.
+        command.stdin(stdin).env("HWC_OUTPUT", self.folder.output(Pass::Escaped));
+        if !self.request.events.is_empty() {
+            command.env("HWC_EVENTS", events::simulated(self.request.events));
+        }
+        sink::tell(format_args!("simulating {} under Valgrind", program.display()));
         let mut progress = supervisor::Progress::default();
-        let status = self.supervisor.run(command, |elapsed| {
-            server.tidy();
+        let (process, status) = self.supervisor.run(command, |elapsed| {
             if progress.is_due(elapsed) {
-                let (seconds, reads) = (elapsed.as_secs(), server.reads());
-                sink::tell(format_args!("still simulating after {seconds} s and {reads} readings"));
+                sink::tell(format_args!("still simulating after {} s", elapsed.as_secs()));
             }
         })?;
-        Ok((status, annotate::gather(&self.folder, status, server.finish())))
+        server.expect(process, program);
+        Ok((status, server.finish()))
     }
 
     /// The profile of a native run, if that ends as the simulated one did.
@@ -115,13 +131,14 @@ impl<'a> Job<'a> {
             return Err(Failure::Interrupted);
         }
         sink::tell("running it a second time, natively, for its times; that output is not shown");
-        let mut command = Command::new(&self.command[0]);
-        command.args(&self.command[1..]).stdin(input.again().map_err(Failure::Input)?);
+        let mut command = self.natively();
+        command.stdin(input.again().map_err(Failure::Input)?);
         command.stdout(Stdio::null()).stderr(Stdio::null());
         command.env("HWC_EVENTS", events::timed());
         command.env("HWC_OUTPUT", self.folder.output(Pass::Timed));
-        let status = self.supervisor.run(command, |_| {})?;
-        let profiles = self.folder.profiles(Pass::Timed)?;
+        let (_, status) = self.supervisor.run(command, |_| {})?;
+        let mut profiles = self.folder.profiles(Pass::Timed)?;
+        profiles.retain(|profile| !profile.categories.is_empty());
         if status != simulated || profiles.is_empty() {
             return Err(Failure::SecondRun(status));
         }
@@ -129,27 +146,12 @@ impl<'a> Job<'a> {
     }
 }
 
+/// They are all of this one run, whatever job each process took itself to be in.
 fn merge(profiles: Vec<Profile>) -> Profile {
-    let mut merger = Merger::new();
-    profiles.into_iter().for_each(|profile| merger.add(profile));
-    merger.finish()
-}
-
-fn save(profile: &Profile, args: &Args) -> Result<(), Error> {
-    let pattern = env::var_os("HWC_OUTPUT");
-    match (&args.output, pattern.as_deref().filter(|&pattern| pattern != OsStr::new(""))) {
-        (Some(path), _) => {
-            sink::write(Some(path), |out: &mut dyn io::Write| profile.write_json(out))
-        }
-        (None, Some(pattern)) => hwc_runtime::output::write(profile, pattern)
-            .map(drop)
-            .map_err(|error| Error::Write { path: error.path, cause: error.cause }),
-        (None, None) => Ok(()),
+    let (mut merger, mut job) = (Merger::new(), None);
+    for mut profile in profiles {
+        profile.run.job = job.get_or_insert(profile.run.job).clone();
+        merger.add(profile);
     }
-}
-
-/// The code that a shell would give.
-fn exit_code(status: ExitStatus) -> ExitCode {
-    let code = status.code().or(status.signal().map(|signal| 128 + signal));
-    code.map_or(ExitCode::FAILURE, |code| ExitCode::from(code as u8))
+    merger.finish()
 }

@@ -42,12 +42,13 @@ impl Supervisor {
         self.interrupted
     }
 
-    /// Runs `command` to its end, and calls `tick` with the time so far about once a second.
+    /// Runs `command` to its end, and calls `tick` with the time so far about once a second. Gives
+    /// its process id and how it ended.
     pub fn run(
         &mut self,
         mut command: Command,
         mut tick: impl FnMut(Duration),
-    ) -> Result<ExitStatus, Failure> {
+    ) -> Result<(u32, ExitStatus), Failure> {
         let (start, program) = (Instant::now(), command.get_program().to_owned());
         let failed = |cause| Failure::Start { program: program.clone(), cause };
         let mut child = command.spawn().map_err(failed)?;
@@ -65,7 +66,7 @@ impl Supervisor {
                 Err(_) => tick(start.elapsed()),
             }
             if let Some(status) = child.try_wait().map_err(failed)? {
-                return Ok(status);
+                return Ok((child.id(), status));
             }
         }
     }

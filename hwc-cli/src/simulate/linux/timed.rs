@@ -2,14 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use hwc_runtime::event::Event;
 use hwc_runtime::listing::listed;
 use hwc_runtime::profile::{
-    COUNTED_FLOPS, DECLARED_FLOPS, Histogram, Metric, Profile, Rate, Row, Status, WALL_TIME,
+    COUNTED_FLOPS, DECLARED_FLOPS, Histogram, Metric, Profile, Rate, Row, Status, ThreadRow,
+    WALL_TIME,
 };
-use hwc_runtime::source::simulated::Refusal;
+use hwc_runtime::source::simulator::Refusal;
 
-use super::events::is_distorted;
+use super::events::is_native;
 
 const DIFFERENT: &str = "the simulated and the timed run did different work here";
 
@@ -25,6 +25,8 @@ pub fn join(profile: &mut Profile, native: &Profile) {
     let distorted = Refusal::Distorted.to_string();
     profile.notes.retain(|note| !note.contains(&distorted));
     profile.notes.push("Counts are simulated. Times are from a second, native run.".into());
+    let of_times = native.notes.iter().filter(|note| !profile.notes.contains(note));
+    profile.notes.extend(of_times.cloned().collect::<Vec<_>>());
     if !changed.is_empty() {
         profile.notes.push(format!(
             "No time or rate for {}: calls, nested calls or declared flops differ between the \
@@ -34,12 +36,9 @@ pub fn join(profile: &mut Profile, native: &Profile) {
     }
     let methods = native.methods.iter().filter(|(name, _)| is_native(name));
     profile.methods.extend(methods.map(|(name, method)| (name.clone(), method.clone())));
-    profile.run.elapsed = native.run.elapsed;
+    // A series is laid out along the native run.
+    profile.run.clone_from(&native.run);
     profile.processes.clone_from(&native.processes);
-}
-
-fn is_native(metric: &str) -> bool {
-    Event::known(metric).is_some_and(is_distorted)
 }
 
 fn by_name(rows: &[Row]) -> BTreeMap<&str, &Row> {
@@ -120,13 +119,30 @@ fn join_row(row: &mut Row, native: Option<&Row>) {
             cohort.totals.insert(name.clone(), total);
         }
     }
-    row.overhead = native.overhead;
+    (row.overhead, row.longest_poll) = (native.overhead, native.longest_poll);
+    (row.imbalance, row.parallelism) = (native.imbalance, native.parallelism);
+    row.series.clone_from(&native.series);
+    row.by_thread = join_threads(&row.by_thread, &native.by_thread);
     row.threads.clone_from(&native.threads);
     row.ranks.clone_from(&native.ranks);
     if let Some(ranks) = &mut row.ranks {
         ranks.flop_time = ranks.time.max;
     }
     row.mflops = Some(Rate { histogram: rates_per_call(row, native), ..Rate::default() });
+}
+
+/// Threads keep their counts only if each made the same calls in both runs. A pool that steals work
+/// shares it out differently under Valgrind, and the native run's way is the real one.
+fn join_threads(simulated: &[ThreadRow], native: &[ThreadRow]) -> Vec<ThreadRow> {
+    let ours: BTreeMap<_, _> = simulated.iter().map(|it| ((&it.name, it.calls), it)).collect();
+    let twins: Option<Vec<_>> = native.iter().map(|it| ours.get(&(&it.name, it.calls))).collect();
+    let mut joined = native.to_vec();
+    for (thread, twin) in joined.iter_mut().zip(twins.unwrap_or_default()) {
+        for (name, metric) in twin.metrics.iter().filter(|(name, _)| !is_native(name)) {
+            thread.metrics.insert(name.clone(), metric.clone());
+        }
+    }
+    joined
 }
 
 /// The calls of two runs cannot be paired, so this is known only if the native run knew each

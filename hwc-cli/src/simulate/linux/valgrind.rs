@@ -4,16 +4,14 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use hwc_runtime::source::simulated::{Cache, Model};
 use rustix::process::{Resource, getrlimit};
 
-use super::folder::{DUMP, Folder, LOG};
-use super::{Failure, events};
+use super::Failure;
+use super::folder::Folder;
 
 const OPTIONS: &[&str] = &[
     // A .valgrindrc or VALGRIND_OPTS could change what is counted.
     "--command-line-only=yes",
-    "--tool=callgrind",
     "--quiet",
     "--sigill-diagnostics=yes",
     "--vgdb=no",
@@ -21,72 +19,33 @@ const OPTIONS: &[&str] = &[
     "--fair-sched=try",
     "--max-threads=2000",
     "--trace-children=yes",
-    "--trace-children-skip=*/cargo,*/rustc",
-    // The format that `count/dump.rs` reads.
-    "--dump-instr=yes",
-    "--dump-line=no",
-    "--compress-pos=no",
-    "--combine-dumps=yes",
-    "--separate-threads=yes",
-    // Otherwise a PLT's instructions are charged to the address of the call.
-    "--skip-plt=no",
-    // These make a dump smaller.
-    "--separate-recs=1",
-    "--demangle=no",
 ];
 
-pub struct Valgrind(PathBuf);
+/// Programs that run outside Valgrind, with all that they start.
+const NATIVE: [&str; 2] = ["cargo", "rustc"];
+
+pub fn runs_natively(program: &Path) -> bool {
+    NATIVE.iter().any(|name| program.ends_with(name))
+}
+
+pub struct Valgrind(pub PathBuf);
 
 impl Valgrind {
     pub fn find() -> Result<Self, Failure> {
         which::which("valgrind").map(Self).map_err(|_| Failure::NoValgrind)
     }
 
-    /// What starts the simulation of `command`. Cargo, there or in a script, builds at native
-    /// speed and hands each executable back to this command, as its runner.
-    pub fn launcher(&self, command: &[OsString], folder: &Folder) -> Command {
-        let mut launcher = if Path::new(&command[0]).ends_with("cargo") {
-            let mut cargo = Command::new(&command[0]);
-            cargo.args(&command[1..]);
-            cargo
-        } else {
-            self.command(command, folder)
-        };
-        // Cargo splits the runner at spaces, which this path is sure not to have.
-        let runner = format!("/proc/{}/exe simulate --runner --", std::process::id());
-        let arch = std::env::consts::ARCH.to_uppercase();
-        for library in ["GNU", "MUSL"] {
-            launcher.env(format!("CARGO_TARGET_{arch}_UNKNOWN_LINUX_{library}_RUNNER"), &runner);
-        }
-        launcher.env(Folder::variable(), folder.socket());
-        launcher
-    }
-
-    /// `command` under callgrind.
+    /// `command` under the tool that is in `folder`.
     pub fn command(&self, command: &[OsString], folder: &Folder) -> Command {
+        let option = |name: &str, value: OsString| OsString::from_iter([name.into(), value]);
         let mut valgrind = Command::new(&self.0);
-        valgrind.args(OPTIONS);
-        for (option, stem) in [("--callgrind-out-file=", DUMP), ("--log-file=", LOG)] {
-            valgrind.arg(OsString::from_iter([option.into(), folder.per_process(stem)]));
-        }
+        // Valgrind takes a tool's name as a path from its own folder. Climbing from there to the root
+        // needs no VALGRIND_LIB, which the program and its children would see.
+        valgrind.arg(option(&format!("--tool={}", "../".repeat(32)), folder.tool().into()));
+        valgrind.args(OPTIONS).arg(option("--hwc-folder=", folder.path().into()));
+        valgrind.arg(option("--log-file=", folder.log_pattern()));
+        valgrind.arg(format!("--trace-children-skip=*/{}", NATIVE.join(",*/")));
         valgrind.arg(format!("--main-stacksize={}", stack_size()));
-        let models = events::models(command);
-        // Until its first scope a program then runs several times faster, and each dump has less
-        // code to walk. But a model must see all that leads up to a scope.
-        if models.is_empty() {
-            valgrind.arg("--instr-atstart=no");
-        }
-        if models.contains(&Model::Cache) {
-            let (first, last) = (Cache::FIRST_LEVEL, Cache::LAST_LEVEL);
-            valgrind.arg("--cache-sim=yes");
-            for (name, Cache { bytes, ways, line }) in [("I1", first), ("D1", first), ("LL", last)]
-            {
-                valgrind.arg(format!("--{name}={bytes},{ways},{line}"));
-            }
-        }
-        if models.contains(&Model::Branch) {
-            valgrind.arg("--branch-sim=yes");
-        }
         valgrind.arg("--").args(command);
         valgrind
     }
@@ -129,8 +88,9 @@ impl Complaint {
             });
         }
         let signs = ["Assertion", "'impossible'", "Giving up", "out of memory", "Max number of"];
-        let line = log.lines().find(|line| signs.iter().any(|sign| line.contains(sign)))?;
-        Some(Self::Internal(line.trim().into()))
+        let said = log.lines().skip_while(|line| !signs.iter().any(|sign| line.contains(sign)));
+        let said: Vec<_> = said.take(2).map(str::trim).collect();
+        (!said.is_empty()).then(|| Self::Internal(said.join(" ").trim_end().into()))
     }
 }
 

@@ -6,7 +6,7 @@ use super::close::End;
 use super::flow::{CUT, DETACHED, Frame, UNCOUNTED};
 use super::stats::Stats;
 use crate::heap::{self, List, Map};
-use crate::record::catalog::{CategoryId, PointId, Role, RowId, SetId};
+use crate::record::catalog::{CategoryId, Role, RowId, SetId};
 use crate::record::clock;
 use crate::record::tag::COUNTED;
 use crate::source::layout;
@@ -80,16 +80,6 @@ impl Ledger {
             cell.stats = stats;
         }
         self.flow = flow;
-    }
-
-    /// The most that a measured call of `point` has counted, on average, in any one lane.
-    pub fn mean_count(&self, point: PointId) -> i64 {
-        let cells = self.cells.list.iter().filter(|cell| cell.key.point() == point);
-        let means = cells.flat_map(|Cell { stats, .. }| {
-            let calls = stats.calls.max(1) as i64;
-            stats.lanes.iter().map(move |lane| lane.sums.total / calls)
-        });
-        means.max().unwrap_or(0)
     }
 
     /// Forgets all sums. Open scopes start again from now.

@@ -7,7 +7,7 @@ use super::Error;
 use super::meter::{Meter, Reading};
 use super::tuples::{At, Contains, Events, MOST_EVENTS};
 use crate::event::Event;
-use crate::source::simulated;
+use crate::source::simulator;
 
 /// Exact counts of events on this thread, between a start and a stop. It has no row in the report.
 ///
@@ -37,7 +37,7 @@ impl<T: Events> EventSet<T> {
     /// A stopped set, unless an event cannot be counted or they do not all fit the counters.
     pub fn new(_events: T) -> Result<Self, Error> {
         // `hwc simulate` looks for these in the executable.
-        std::hint::black_box(const { simulated::marks(T::ALL) });
+        std::hint::black_box(const { simulator::marks(T::ALL) });
         let meter = Meter::of_events(T::ALL)?;
         meter.fits()?;
         Ok(Self { meter, counts: [0; MOST_EVENTS], events: PhantomData })

@@ -12,7 +12,7 @@ use crate::record::pause::own_work;
 use crate::record::site::prepare;
 use crate::record::tag::{COUNTED, Key, RESUMED, Tag, Tail};
 use crate::record::{clock, settings, thread};
-use crate::source::{self, simulated};
+use crate::source::{self, simulator};
 
 #[derive(Debug)]
 pub struct Meter {
@@ -130,7 +130,7 @@ impl Reading {
     /// The wall time, which means nothing under the simulator.
     pub fn time(&self) -> Option<Duration> {
         let nanoseconds = self.0.ticks as f64 * clock::nanoseconds_per_tick();
-        (!simulated::active()).then(|| Duration::from_nanos(nanoseconds.round() as u64))
+        (!simulator::active()).then(|| Duration::from_nanos(nanoseconds.round() as u64))
     }
 
     /// An event's count, and whether that has no gaps. `None` if it was not among the events.

@@ -9,7 +9,7 @@ use crate::profile::{Amount, Histogram, Metric, Status, WALL_TIME};
 use crate::record::ledger::stats::{Estimate, LaneSums, Stats, Sums};
 use crate::record::ledger::tally::Tally;
 use crate::record::totals::Totals;
-use crate::source::{self, CounterId, CounterSet, Description, Unavailable, simulated};
+use crate::source::{self, CounterId, CounterSet, Description, Unavailable, simulator};
 
 const NOT_SAMPLED: &str = "sampling skipped every call";
 const STILL_OPEN: &str = "a thread's counters cannot be read from another while its scope is open";
@@ -161,7 +161,7 @@ impl<'a> Events<'a> {
         let counted = self.known.iter().filter(|known| known.lanes.is_ok());
         let methods =
             counted.map(|known| (known.event.name().to_owned(), known.description.method.clone()));
-        let time = (!simulated::active()).then(|| (WALL_TIME.to_owned(), "clock".to_owned()));
+        let time = (!simulator::active()).then(|| (WALL_TIME.to_owned(), "clock".to_owned()));
         // Collecting would compile a sort.
         let mut all = BTreeMap::new();
         all.extend(methods.chain(time));
@@ -187,8 +187,8 @@ impl<'a> Events<'a> {
     }
 
     pub fn time(&mut self, sample: Sample<'_>) -> Measure {
-        if simulated::active() {
-            return self.refused(Unavailable::Simulator(simulated::Refusal::Distorted));
+        if simulator::active() {
+            return self.refused(Unavailable::Simulator(simulator::Refusal::Distorted));
         }
         let followed =
             |stats: &Stats| stats.more.as_ref().map(|more| more.skipped).unwrap_or_default();

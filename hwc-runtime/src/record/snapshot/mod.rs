@@ -12,7 +12,7 @@ use super::registry::{self, Collected};
 use crate::heap::{List, Map};
 use crate::output;
 use crate::profile::{Definition, Profile};
-use crate::source::simulated;
+use crate::source::simulator;
 use crate::system::SystemInfo;
 
 pub const INTERRUPTED: &str = "no profile can be made here: the call interrupted hwc's own \
@@ -54,11 +54,11 @@ pub fn take() -> Profile {
     let mut profile = tree::profile(&collected.totals, &tables, &mut events);
     profile.system = SystemInfo::detect();
     profile.run = output::run(collected.began, collected.elapsed);
-    if simulated::active() {
+    if simulator::active() {
         profile.run.elapsed = 0;
     }
     profile.methods = events.methods();
-    profile.background = simulated::background();
+    crate::source::complete(&mut profile, &tables.names);
     profile.notes = notes::all(&profile, &collected, &tables, &events);
     define_columns(&mut profile, &collected);
     profile.finish();

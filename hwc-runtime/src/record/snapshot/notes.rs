@@ -12,7 +12,7 @@ use crate::record::ledger::MAX_OPEN;
 use crate::record::registry::{Collected, CpuUse};
 use crate::record::settings;
 use crate::report::units;
-use crate::source::{Unavailable, simulated};
+use crate::source::{Unavailable, simulator};
 
 pub fn all(
     profile: &Profile,
@@ -81,7 +81,7 @@ fn always_zero(profile: &Profile, events: &Events<'_>) -> Option<String> {
         names.contains(&known.event.name())
             && matches!(known.event, Event::Preset(_) | Event::Named(_))
     };
-    let doubt = if events.known.iter().any(is_hardware) && !simulated::active() {
+    let doubt = if events.known.iter().any(is_hardware) && !simulator::active() {
         " If the program should cause some, the CPU may not count it this way: `hwc doctor` checks."
     } else {
         ""
@@ -93,7 +93,7 @@ fn unseen_threads(CpuUse { all, unseen }: CpuUse, events: &Events<'_>) -> Option
     let what =
         if events.known.iter().any(|known| known.lanes.is_ok()) { "Counts" } else { "Scopes" };
     // Under Valgrind the time is mostly its own, and the command has the threads' counts.
-    (unseen > Duration::from_millis(50) && unseen > all / 5 && !simulated::active()).then(|| {
+    (unseen > Duration::from_millis(50) && unseen > all / 5 && !simulator::active()).then(|| {
         format!(
             "Threads that hwc never saw used {} of the process's {} of CPU time. {what} leave them out. \
              Have workers call parent.enter() on a hwc::current(), or run a library's pool on one \

@@ -13,7 +13,7 @@ use crate::record::clock;
 use crate::record::ledger::stats::{FLOPS, More, Stats};
 use crate::record::settings::CYCLES;
 use crate::record::totals::Totals;
-use crate::source::{CounterSet, simulated};
+use crate::source::{CounterSet, simulator};
 
 /// A node, and what it passes on to its parent.
 #[derive(Default)]
@@ -66,7 +66,7 @@ pub fn profile(totals: &Totals, tables: &Tables, events: &mut Events<'_>) -> Pro
 
     let mut profile =
         Profile::from_tree(assemble(nodes, totals, tables, events.nanoseconds_per_tick));
-    if !simulated::active() {
+    if !simulator::active() {
         add_spreads(&mut profile, totals, tables, events.nanoseconds_per_tick);
     }
     profile
@@ -116,7 +116,7 @@ fn row(
     // A call's own declaration covers its workers. Any other flops of one call would leave them out.
     let rates_hold = (declares[FLOPS] || sample.gain.is_none())
         && !more.added_flops_late
-        && !simulated::active();
+        && !simulator::active();
     let rates = metrics::histogram(&more.rates, 1e3 / events.nanoseconds_per_tick, false)
         .filter(|_| rates_hold);
     Row {

@@ -1,23 +1,49 @@
-//! Valgrind's cache and branch models, and how an executable asks for them.
+//! The simulator's cache and branch models, and how an executable asks for them.
 
 use std::fmt;
 
-use super::tally;
+use super::tally::{are_alike, tally};
 use crate::event::Event;
 
-/// A part of Valgrind that slows it several times over, and must be chosen before it starts.
+/// A part of the simulator that slows it, and so runs only if some event needs it. It should start
+/// with the program, since its misses depend on all that ran before a scope.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Model {
-    /// Two levels of cache.
+    /// Three levels of cache.
     Cache,
     /// A branch predictor.
     Branch,
 }
 
 /// Bytes that are in an executable only if one of its scopes needs a [`Model`].
-pub type Mark = Option<&'static [u8; 27]>;
+pub type Marks = [Option<&'static [u8; 27]>; 2];
 
 impl Model {
+    /// Every model.
+    pub const ALL: [Model; 2] = [Model::Cache, Model::Branch];
+
+    /// Its place in a set of models.
+    pub const fn bit(self) -> u64 {
+        1 << self as u64
+    }
+
+    /// The model that an event, or a group such as `@cache`, needs.
+    #[inline]
+    pub const fn of(event: Event) -> Option<Model> {
+        if let Event::Named(name) = event {
+            let name = name.trim_ascii();
+            if are_alike(name, "@cache") || are_alike(name, "@memory") {
+                return Some(Model::Cache);
+            } else if are_alike(name, "@branch") {
+                return Some(Model::Branch);
+            }
+        }
+        match tally(event) {
+            Ok(tally) => tally.model(),
+            Err(_) => None,
+        }
+    }
+
     /// What the command looks for in an executable. Inlining keeps it out of this crate's code.
     #[inline]
     pub const fn mark(self) -> &'static [u8; 27] {
@@ -31,12 +57,10 @@ impl Model {
 /// The marks of the models that `events` need, for a scope's static to point to. Call it at
 /// compile time only: a call at run time puts every mark in the executable.
 #[inline]
-pub const fn marks(mut events: &[Event]) -> [Mark; 2] {
+pub const fn marks(mut events: &[Event]) -> Marks {
     let mut marks = [None; 2];
     while let [event, rest @ ..] = events {
-        if let Ok(tally) = tally(*event)
-            && let Some(model) = tally.model()
-        {
+        if let Some(model) = Model::of(*event) {
             marks[model as usize] = Some(model.mark());
         }
         events = rest;
@@ -53,31 +77,6 @@ impl fmt::Display for Model {
     }
 }
 
-/// A modelled cache. It is the same on every machine, so that profiles can be compared; Valgrind's
-/// own guess at the last level is wrong in guests.
-#[derive(Clone, Copy, Debug)]
-pub struct Cache {
-    /// Its size.
-    pub bytes: u32,
-    /// Its associativity.
-    pub ways: u32,
-    /// The size of a line.
-    pub line: u32,
-}
-
-impl Cache {
-    /// Each of the instruction and data caches.
-    pub const FIRST_LEVEL: Cache = Cache { bytes: 32 << 10, ways: 8, line: 64 };
-    /// The shared cache behind them.
-    pub const LAST_LEVEL: Cache = Cache { bytes: 8 << 20, ways: 16, line: 64 };
-}
-
-impl fmt::Display for Cache {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} KiB, {}-way, {}-byte lines", self.bytes >> 10, self.ways, self.line)
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -90,5 +89,6 @@ mod tests {
         assert_eq!(marks(&[Event::Named("r01c7"), Event::Named(" papi_l1_dcm ")]), [cache, None]);
         let both = [Event::Named("Branch-Misses"), Event::Named("cache-misses")];
         assert_eq!(marks(&both), [cache, branch]);
+        assert_eq!(marks(&[Event::Named("@flops"), Event::Named("@Memory")]), [cache, None]);
     }
 }

@@ -1,4 +1,4 @@
-//! The events that every simulated scope counts unasked, since they cost nothing more.
+//! The events that every simulated scope counts unasked, since the tool counts them anyway.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -29,7 +29,7 @@ static ASKED: AtomicU64 = AtomicU64::new(0);
 
 /// What a scope counts besides the events that were `asked` of it, in place of the default events.
 /// Nothing, in an ordinary run.
-pub fn unasked(asked: &[Event]) -> impl Iterator<Item = Event> + use<> {
+pub fn background_events(asked: &[Event]) -> impl Iterator<Item = Event> + use<> {
     let active = active();
     if active {
         let tallies = asked.iter().filter_map(|&event| tally(event).ok());
@@ -40,9 +40,9 @@ pub fn unasked(asked: &[Event]) -> impl Iterator<Item = Event> + use<> {
 }
 
 /// The metrics that were counted but that the table leaves out.
-pub fn background() -> Vec<String> {
+pub(super) fn hidden() -> impl Iterator<Item = String> {
     let is_unasked = |tally: Tally| ASKED.load(Relaxed) & tally.bit() == 0;
     let events = BACKGROUND.map(Event::Preset).into_iter();
-    let hidden = events.filter(|&event| active() && tally(event).is_ok_and(is_unasked));
-    hidden.map(|event| event.name().into()).collect()
+    let hidden = events.filter(move |&event| tally(event).is_ok_and(is_unasked));
+    hidden.map(|event| event.name().into())
 }

@@ -9,12 +9,9 @@ const HAS_DECODER: bool = cfg!(target_arch = "x86_64");
 /// Where a tally comes from.
 #[derive(Clone, Copy, PartialEq)]
 enum Origin {
-    Callgrind,
+    Valgrind,
     Decoder,
-    /// What a model is fed, which depends on the code alone.
-    Input(Model),
-    /// What a model makes of it, which depends on what ran before.
-    Outcome(Model),
+    Modelled(Model),
 }
 
 macro_rules! tallies {
@@ -29,7 +26,7 @@ macro_rules! tallies {
             /// Every tally, in the order of their values.
             pub const ALL: &[Tally] = &[$(Tally::$tally),*];
 
-            /// Its name. For what callgrind counts, that is a sum of callgrind's events.
+            /// Its name, in a profile's `methods`.
             pub const fn name(self) -> &'static str {
                 match self { $(Tally::$tally => $name,)* }
             }
@@ -43,10 +40,12 @@ macro_rules! tallies {
 }
 
 tallies! {
-    Instructions = "Ir" from Callgrind,
+    Instructions = "instructions" from Valgrind,
     Flops = "flops" from Decoder,
     SingleFlops = "single-flops" from Decoder,
     DoubleFlops = "double-flops" from Decoder,
+    VectorFlops = "vector-flops" from Decoder,
+    FusedFlops = "fused-flops" from Decoder,
     Arithmetic = "arithmetic" from Decoder,
     Packed = "packed" from Decoder,
     PackedSingle = "packed-single" from Decoder,
@@ -58,22 +57,32 @@ tallies! {
     Branches = "branches" from Decoder,
     ConditionalBranches = "conditional-branches" from Decoder,
     OtherBranches = "other-branches" from Decoder,
-    Reads = "Dr" from Input(Cache),
-    Writes = "Dw" from Input(Cache),
-    Accesses = "Dr + Dw" from Input(Cache),
-    FirstFetchMisses = "I1mr" from Outcome(Cache),
-    FirstReadMisses = "D1mr" from Outcome(Cache),
-    FirstWriteMisses = "D1mw" from Outcome(Cache),
-    FirstDataMisses = "D1mr + D1mw" from Outcome(Cache),
-    FirstMisses = "I1mr + D1mr + D1mw" from Outcome(Cache),
-    LastFetchMisses = "ILmr" from Outcome(Cache),
-    LastReadMisses = "DLmr" from Outcome(Cache),
-    LastWriteMisses = "DLmw" from Outcome(Cache),
-    LastDataMisses = "DLmr + DLmw" from Outcome(Cache),
-    LastMisses = "ILmr + DLmr + DLmw" from Outcome(Cache),
-    Predictions = "Bc" from Input(Branch),
-    ConditionalMisses = "Bcm" from Outcome(Branch),
-    BranchMisses = "Bcm + Bim" from Outcome(Branch),
+    Reads = "reads" from Modelled(Cache),
+    Writes = "writes" from Modelled(Cache),
+    Accesses = "accesses" from Modelled(Cache),
+    L1FetchMisses = "L1-fetch-misses" from Modelled(Cache),
+    L1ReadMisses = "L1-read-misses" from Modelled(Cache),
+    L1WriteMisses = "L1-write-misses" from Modelled(Cache),
+    L1DataMisses = "L1-data-misses" from Modelled(Cache),
+    L1Misses = "L1-misses" from Modelled(Cache),
+    L2FetchMisses = "L2-fetch-misses" from Modelled(Cache),
+    L2ReadMisses = "L2-read-misses" from Modelled(Cache),
+    L2WriteMisses = "L2-write-misses" from Modelled(Cache),
+    L2DataMisses = "L2-data-misses" from Modelled(Cache),
+    L2Misses = "L2-misses" from Modelled(Cache),
+    L3FetchMisses = "L3-fetch-misses" from Modelled(Cache),
+    L3ReadMisses = "L3-read-misses" from Modelled(Cache),
+    L3WriteMisses = "L3-write-misses" from Modelled(Cache),
+    L3DataMisses = "L3-data-misses" from Modelled(Cache),
+    L3Misses = "L3-misses" from Modelled(Cache),
+    L1Bytes = "L1-bytes" from Modelled(Cache),
+    L2Bytes = "L2-bytes" from Modelled(Cache),
+    L3Bytes = "L3-bytes" from Modelled(Cache),
+    MemoryBytes = "memory-bytes" from Modelled(Cache),
+    Predictions = "predictions" from Modelled(Branch),
+    ConditionalHits = "conditional-hits" from Modelled(Branch),
+    ConditionalMisses = "conditional-misses" from Modelled(Branch),
+    BranchMisses = "branch-misses" from Modelled(Branch),
 }
 
 impl Tally {
@@ -85,11 +94,6 @@ impl Tally {
         1 << self as u64
     }
 
-    /// Whether the same code always adds the same to it.
-    pub const fn repeatable(self) -> bool {
-        !matches!(self.origin(), Origin::Outcome(_))
-    }
-
     /// Whether it comes from decoding instructions.
     pub const fn is_decoded(self) -> bool {
         matches!(self.origin(), Origin::Decoder)
@@ -98,8 +102,8 @@ impl Tally {
     /// The model that must run for it to count.
     pub const fn model(self) -> Option<Model> {
         match self.origin() {
-            Origin::Input(model) | Origin::Outcome(model) => Some(model),
-            Origin::Callgrind | Origin::Decoder => None,
+            Origin::Modelled(model) => Some(model),
+            Origin::Valgrind | Origin::Decoder => None,
         }
     }
 }
@@ -144,20 +148,26 @@ const fn of_preset(preset: Preset, has_decoder: bool) -> Option<Tally> {
         PAPI_BR_CN => Predictions,
         PAPI_BR_UCN => OtherBranches,
         PAPI_BR_INS => Branches,
+        PAPI_BR_PRC => ConditionalHits,
         PAPI_BR_MSP => ConditionalMisses,
         PAPI_L1_DCR | PAPI_LD_INS => Reads,
         PAPI_L1_DCW | PAPI_SR_INS => Writes,
         PAPI_L1_DCA | PAPI_LST_INS => Accesses,
-        PAPI_L1_LDM | PAPI_L3_DCR => FirstReadMisses,
-        PAPI_L1_STM | PAPI_L3_DCW => FirstWriteMisses,
-        PAPI_L1_DCM | PAPI_L3_DCA => FirstDataMisses,
-        PAPI_L1_ICM | PAPI_L3_ICA => FirstFetchMisses,
-        PAPI_L1_TCM | PAPI_L3_TCA => FirstMisses,
-        PAPI_L3_LDM => LastReadMisses,
-        PAPI_L3_STM => LastWriteMisses,
-        PAPI_L3_DCM => LastDataMisses,
-        PAPI_L3_ICM => LastFetchMisses,
-        PAPI_L3_TCM => LastMisses,
+        PAPI_L1_LDM | PAPI_L2_DCR => L1ReadMisses,
+        PAPI_L1_STM | PAPI_L2_DCW => L1WriteMisses,
+        PAPI_L1_DCM | PAPI_L2_DCA => L1DataMisses,
+        PAPI_L1_ICM | PAPI_L2_ICA => L1FetchMisses,
+        PAPI_L1_TCM | PAPI_L2_TCA => L1Misses,
+        PAPI_L2_LDM | PAPI_L3_DCR => L2ReadMisses,
+        PAPI_L2_STM | PAPI_L3_DCW => L2WriteMisses,
+        PAPI_L2_DCM | PAPI_L3_DCA => L2DataMisses,
+        PAPI_L2_ICM | PAPI_L3_ICA => L2FetchMisses,
+        PAPI_L2_TCM | PAPI_L3_TCA => L2Misses,
+        PAPI_L3_LDM => L3ReadMisses,
+        PAPI_L3_STM => L3WriteMisses,
+        PAPI_L3_DCM => L3DataMisses,
+        PAPI_L3_ICM => L3FetchMisses,
+        PAPI_L3_TCM => L3Misses,
         _ => return None,
     })
 }
@@ -180,9 +190,24 @@ const ALIASES: [(&str, Preset); 14] = [
     ("LLC-store-misses", Preset::PAPI_L3_STM),
 ];
 
+/// The events that no preset stands for.
+const NAMED: [(&str, Tally); 7] = [
+    ("branch-misses", Tally::BranchMisses),
+    ("VECTOR_FLOPS", Tally::VectorFlops),
+    ("FMA_FLOPS", Tally::FusedFlops),
+    ("L1_BYTES", Tally::L1Bytes),
+    ("L2_BYTES", Tally::L2Bytes),
+    ("L3_BYTES", Tally::L3Bytes),
+    ("DRAM_BYTES", Tally::MemoryBytes),
+];
+
 const fn of_name(name: &str, has_decoder: bool) -> Option<Tally> {
-    if are_alike(name, "branch-misses") {
-        return Some(Tally::BranchMisses);
+    let mut named = NAMED.as_slice();
+    while let [(known, tally), rest @ ..] = named {
+        if are_alike(name, known) {
+            return Some(*tally);
+        }
+        named = rest;
     }
     let mut index = 0;
     while index < ALIASES.len() + Preset::ALL.len() {
@@ -199,7 +224,7 @@ const fn of_name(name: &str, has_decoder: bool) -> Option<Tally> {
 }
 
 /// `eq_ignore_ascii_case`, which is `const` only from Rust 1.89.
-const fn are_alike(a: &str, b: &str) -> bool {
+pub(super) const fn are_alike(a: &str, b: &str) -> bool {
     let (a, b, mut same) = (a.as_bytes(), b.as_bytes(), 0);
     while a.len() == b.len() && same < a.len() && a[same].eq_ignore_ascii_case(&b[same]) {
         same += 1;
