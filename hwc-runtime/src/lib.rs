@@ -12,5 +12,6 @@ pub mod output;
 pub mod profile;
 pub mod record;
 pub mod report;
+mod sort;
 pub mod source;
 pub mod system;

@@ -8,6 +8,7 @@ use super::{
     Amount, ByName, Histogram, Line, Metric, Ranks, Rate, Row, Spread, Status, Summary, ThreadRow,
     WALL_TIME,
 };
+use crate::sort::OrderBy;
 
 static SOME_CALLS: LazyLock<Arc<str>> = LazyLock::new(|| "counted in only some calls".into());
 
@@ -107,7 +108,7 @@ fn absorb_lines(lines: &mut Vec<Line>, theirs: Vec<Line>) {
         }
     }
     let instructions = |line: &Line| line.metrics.get("PAPI_TOT_INS").map(|count| count.as_u64());
-    lines.sort_by_key(|line| std::cmp::Reverse(instructions(line)));
+    lines.order_by_key(|line| std::cmp::Reverse(instructions(line)));
 }
 
 type Key<'a> = (&'a str, Option<&'a str>, Option<u32>);

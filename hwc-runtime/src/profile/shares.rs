@@ -4,6 +4,7 @@
 use std::collections::HashMap;
 
 use super::{Profile, Row, Status, Value, WALL_TIME};
+use crate::sort::OrderBy;
 
 /// Why the wall time of a row that [`Row::is_too_short`] is approximate.
 const TOO_SHORT: &str = "too short to time: hwc's own cost was most of what the clock read";
@@ -43,7 +44,7 @@ impl Profile {
     /// those that are too short to time come last.
     pub fn hot_spots(&self, metric: &str) -> Vec<&Row> {
         let mut rows: Vec<_> = self.categories.iter().map(|row| (row.heat(metric), row)).collect();
-        rows.sort_by(|a, b| b.0.total_cmp(&a.0).then_with(|| a.1.name.cmp(&b.1.name)));
+        rows.order_by(|a, b| b.0.total_cmp(&a.0).then_with(|| a.1.name.cmp(&b.1.name)));
         rows.into_iter().map(|(_, row)| row).collect()
     }
 
