@@ -149,7 +149,7 @@ impl Row {
             && self.metric(WALL_TIME).is_some()
     }
 
-    /// Whether more than a tenth of the wall time is hwc's own clock and counter reads.
+    /// Whether [`Row::overhead`] is more than a tenth of the wall time.
     pub fn has_high_overhead(&self) -> bool {
         self.total(WALL_TIME).is_some_and(|time| self.overhead > time.as_u64() / 10)
     }
@@ -172,6 +172,12 @@ impl Metric {
         (status != Status::Unavailable).then_some(Value { number: self.own?.as_f64(), status })
     }
 
+    /// The least value that this share of single calls, from 0 to 1, did not exceed. Without a
+    /// histogram, only those of [`Metric::summary`] can be known.
+    pub fn quantile(&self, share: f64) -> Option<f64> {
+        quantile(&self.histogram, &self.stated, share)
+    }
+
     /// Whether it has a number.
     pub fn is_available(&self) -> bool {
         self.status != Status::Unavailable && self.total.is_some()
@@ -184,6 +190,11 @@ impl Metric {
 }
 
 impl Rate {
+    /// As [`Metric::quantile`]. The slow calls are those with the low quantiles.
+    pub fn quantile(&self, share: f64) -> Option<f64> {
+        quantile(&self.histogram, &self.stated, share)
+    }
+
     /// The ends and percentiles of single calls.
     pub fn summary(&self) -> Summary {
         summary(&self.histogram, &self.stated)
@@ -192,6 +203,18 @@ impl Rate {
 
 fn summary(histogram: &Option<Histogram>, stated: &Option<Box<Summary>>) -> Summary {
     histogram.as_ref().map(Histogram::summary).or(stated.as_deref().copied()).unwrap_or_default()
+}
+
+fn quantile(
+    histogram: &Option<Histogram>,
+    stated: &Option<Box<Summary>>,
+    share: f64,
+) -> Option<f64> {
+    if let Some(histogram) = histogram {
+        return (histogram.count() > 0).then(|| histogram.quantile(share));
+    }
+    let at = [0.0, 0.5, 0.9, 0.99, 1.0].iter().position(|&known| known == share)?;
+    stated.as_ref()?.points()[at].map(Amount::as_f64)
 }
 
 impl Spread {

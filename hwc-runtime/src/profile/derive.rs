@@ -5,8 +5,8 @@ use std::collections::{BTreeSet, HashSet};
 use super::cohorts::{Calls, Term};
 use super::formula::{Reference, Variable};
 use super::{
-    COUNTED_FLOPS, DECLARED_FLOPS, Definition, Formula, Profile, Row, Status, SyntaxError, Value,
-    WALL_TIME,
+    COUNTED_FLOPS, DECLARED_BYTES, DECLARED_FLOPS, Definition, Formula, Metric, Profile, Row,
+    Status, SyntaxError, Value, WALL_TIME,
 };
 
 /// The columns that appear wherever their inputs do, as name and formula. Of several with one
@@ -69,6 +69,10 @@ enum Input {
     Calls,
     Rate,
     Derived(String),
+    /// A quantile, from 0 to 1, of single calls: of this metric, or else of MFLOP/s.
+    Quantile(Option<String>, f64),
+    /// A metric's self value.
+    Own(String),
     /// A total over the whole program: of this metric, or else of calls.
     Program(Option<String>, Option<Value>),
 }
@@ -91,8 +95,24 @@ struct Column {
 }
 
 impl Column {
-    fn evaluate(&self, row: &Row) -> Option<Value> {
+    /// Sets its value in a row, if it has one. See [`Row::has_unpaired_work`] for `unpaired`.
+    fn apply(&self, row: &mut Row, unpaired: bool) {
+        let Some(value) = self.evaluate(row, unpaired) else { return };
+        row.derived.insert(self.name.clone(), value.number);
+        if value.status != Status::Measured {
+            row.derived_status.insert(self.name.clone(), value.status);
+        }
+    }
+
+    fn evaluate(&self, row: &Row, unpaired: bool) -> Option<Value> {
         let terms: Vec<_> = self.inputs.iter().filter_map(Input::term).collect();
+        let is_flops = |term: &Term<'_>| {
+            matches!(term, Term::Flops | Term::Metric(DECLARED_FLOPS | COUNTED_FLOPS))
+        };
+        let is_bytes = |term: &Term<'_>| matches!(term, Term::Metric(DECLARED_BYTES));
+        if unpaired && terms.iter().any(is_flops) && terms.iter().any(is_bytes) {
+            return None;
+        }
         let calls = Calls::with(row, &terms);
         let mut status = Status::Measured;
         let number = self.formula.run(|slot| {
@@ -102,6 +122,13 @@ impl Column {
                 Input::Calls => Some(Value { number: calls.count(), status: Status::Measured }),
                 Input::Rate => row.rate(),
                 Input::Derived(name) => row.derived_value(name),
+                Input::Quantile(Some(name), share) => row.metric(name).and_then(|metric| {
+                    Some(Value { number: metric.quantile(*share)?, status: metric.status })
+                }),
+                Input::Quantile(None, share) => row.mflops.as_ref().and_then(|rate| {
+                    Some(Value { number: rate.quantile(*share)?, status: rate.status })
+                }),
+                Input::Own(name) => row.metric(name).and_then(Metric::own_value),
                 Input::Program(_, value) => *value,
             };
             let value = value.ok_or(super::EvalError::Missing)?;
@@ -148,10 +175,13 @@ impl<'a> Columns<'a> {
     fn resolve(&self, variable: &Variable) -> Result<Input, ColumnError> {
         let input = match &variable.reference {
             Reference::Index(index) => Input::Metric(variable.pick(*index, &self.metrics)?.into()),
-            Reference::Name(name) => self.look_up(name).ok_or_else(|| self.unknown(name))?,
+            Reference::Name(name) => {
+                let input = self.look_up(name).or_else(|| self.look_up_statistic(name));
+                input.ok_or_else(|| self.unknown(name))?
+            }
         };
         let profile = self.profile;
-        if let Input::Metric(name) = &input
+        if let Input::Metric(name) | Input::Quantile(Some(name), _) | Input::Own(name) = &input
             && profile.categories.iter().any(|row| row.metrics.contains_key(name))
             && profile.categories.iter().all(|row| row.metric(name).is_none())
         {
@@ -180,19 +210,50 @@ impl<'a> Columns<'a> {
         word.or(column.map(|column| Input::Derived(column.name.clone())))
     }
 
+    /// A name such as `WALL_TIME.p99.9`. A metric's own name may have dots, so each is tried.
+    fn look_up_statistic(&self, name: &str) -> Option<Input> {
+        name.rmatch_indices('.').take(2).find_map(|(at, _)| {
+            let statistic = name[at + 1..].to_ascii_lowercase();
+            match (self.look_up(&name[..at])?, quantile_of(&statistic)) {
+                (Input::Metric(metric), Some(share)) => Some(Input::Quantile(Some(metric), share)),
+                (Input::Metric(metric), None) => {
+                    (statistic == "self").then_some(Input::Own(metric))
+                }
+                (Input::Rate, share) => Some(Input::Quantile(None, share?)),
+                _ => None,
+            }
+        })
+    }
+
     fn unknown(&self, name: &str) -> ColumnError {
         let is_head = |metric: &str| {
             metric.split_once(['-', '/']).is_some_and(|(head, _)| head.eq_ignore_ascii_case(name))
         };
         let meant = self.metrics.iter().find(|metric| is_head(metric));
+        let hint = match name.split_once('.') {
+            Some((metric, _)) if self.look_up(metric).is_some() => {
+                " (after a metric, write .self, .min, .max, or a percentile such as .p99)".into()
+            }
+            _ => {
+                meant.map(|metric| format!(" (write {{{metric}}}, in braces)")).unwrap_or_default()
+            }
+        };
         ColumnError::UnknownName {
             name: name.to_owned(),
-            hint: meant
-                .map(|metric| format!(" (write {{{metric}}}, in braces)"))
-                .unwrap_or_default(),
+            hint,
             known: self.metrics.iter().map(|&metric| metric.to_owned()).collect(),
         }
     }
+}
+
+/// The share of the calls that `min`, `max` or a percentile such as `p99.9` stands for.
+fn quantile_of(statistic: &str) -> Option<f64> {
+    let percent = match statistic {
+        "min" => 0.0,
+        "max" => 100.0,
+        _ => statistic.strip_prefix('p')?.parse().ok()?,
+    };
+    (0.0..=100.0).contains(&percent).then_some(percent / 100.0)
 }
 
 impl Profile {
@@ -212,7 +273,6 @@ impl Profile {
 
     /// The metrics that a derived column is computed from, directly or through other columns.
     #[doc(hidden)]
-    #[inline] // so that only the command compiles it
     pub fn inputs_of(&self, column: &str) -> BTreeSet<String> {
         let mut wanted = BTreeSet::from([column]);
         let mut metrics = BTreeSet::new();
@@ -224,11 +284,14 @@ impl Profile {
             }
             for input in &column.inputs {
                 match input {
-                    Input::Metric(name) | Input::Program(Some(name), _) => {
-                        _ = metrics.insert(name.as_str())
-                    }
+                    Input::Metric(name)
+                    | Input::Own(name)
+                    | Input::Quantile(Some(name), _)
+                    | Input::Program(Some(name), _) => _ = metrics.insert(name.as_str()),
                     Input::Flops => metrics.extend([COUNTED_FLOPS, DECLARED_FLOPS]),
-                    Input::Rate => metrics.extend([COUNTED_FLOPS, DECLARED_FLOPS, WALL_TIME]),
+                    Input::Rate | Input::Quantile(None, _) => {
+                        metrics.extend([COUNTED_FLOPS, DECLARED_FLOPS, WALL_TIME])
+                    }
                     Input::Derived(name) => _ = wanted.insert(name),
                     Input::Calls | Input::Program(None, _) => {}
                 }
@@ -248,9 +311,11 @@ impl Profile {
         let threaded =
             self.categories.iter().filter(|row| row.ranks.is_some() && row.is_threaded());
         let threaded: HashSet<_> = threaded.map(|row| row.name.clone()).collect();
+        let unpaired = self.walk().filter(|(_, node)| node.has_unpaired_work());
+        let unpaired: HashSet<_> = unpaired.map(|(_, node)| node.name.clone()).collect();
         self.for_each_row(|row| {
             row.drop_implied_cohort();
-            row.mark_if_too_short();
+            row.mark_if_mostly_overhead();
             row.compute_rate();
             row.ranks.iter_mut().for_each(|ranks| ranks.imbalance = ranks.time.imbalance());
             // A rank's time is then a sum over threads, which may or may not have run at once.
@@ -260,13 +325,8 @@ impl Profile {
             // A file may have values whose formulas it does not give. Those stay.
             row.derived.retain(|name, _| !is_ours(name));
             row.derived_status.retain(|name, _| !is_ours(name));
-            for column in &columns {
-                let Some(value) = column.evaluate(row) else { continue };
-                row.derived.insert(column.name.clone(), value.number);
-                if value.status != Status::Measured {
-                    row.derived_status.insert(column.name.clone(), value.status);
-                }
-            }
+            let unpaired = unpaired.contains(&row.name);
+            columns.iter().for_each(|column| column.apply(row, unpaired));
         });
         for (name, _) in &formulas {
             let has_value = self.categories.iter().any(|row| row.derived.contains_key(name));
@@ -277,6 +337,16 @@ impl Profile {
         self.notes.retain(|note| !note.starts_with(NOTE));
         let note = |(name, why)| format!("{NOTE}{name} has no value: {why}.");
         self.notes.extend(errors.into_iter().map(note));
+        self.note_contradictions();
+    }
+
+    /// Computes the rates and derived columns of rows that are parts of this profile's rows.
+    pub(crate) fn derive_for(&self, rows: &mut dyn Iterator<Item = &mut Row>) {
+        let columns = Columns::of(self).columns;
+        for row in rows {
+            row.compute_rate();
+            columns.iter().for_each(|column| column.apply(row, false));
+        }
     }
 }
 

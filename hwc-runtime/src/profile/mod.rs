@@ -5,6 +5,7 @@ mod access;
 mod amount;
 mod by_name;
 mod cohorts;
+mod declared;
 mod derive;
 mod forest;
 mod formula;

@@ -3,11 +3,13 @@
 
 use std::collections::HashMap;
 
-use super::{Profile, Row, Status, Value, WALL_TIME};
+use super::{Amount, Profile, Row, Status, Value, WALL_TIME};
 use crate::sort::OrderBy;
 
-/// Why the wall time of a row that [`Row::is_too_short`] is approximate.
-const TOO_SHORT: &str = "too short to time: hwc's own cost was most of what the clock read";
+/// Why the wall time of a row that [`Row::is_mostly_overhead`] is approximate.
+const MOSTLY_OVERHEAD: &str = "most of what the clock read was hwc's own cost, which was taken out";
+/// A mean call of this many nanoseconds is long enough to time, whatever scopes are inside it.
+const LONG_CALL: f64 = 1000.0;
 
 impl Profile {
     /// The time that shares are taken of, in nanoseconds: the run without hwc's own share, summed
@@ -42,6 +44,7 @@ impl Profile {
 
     /// The categories, hottest first: by the self value of `metric`, then by name. For wall time,
     /// those that are too short to time come last.
+    #[inline] // so that only programs that call it compile its sort
     pub fn hot_spots(&self, metric: &str) -> Vec<&Row> {
         let mut rows: Vec<_> = self.categories.iter().map(|row| (row.heat(metric), row)).collect();
         rows.order_by(|a, b| b.0.total_cmp(&a.0).then_with(|| a.1.name.cmp(&b.1.name)));
@@ -64,29 +67,37 @@ impl Row {
     }
 
     /// Whether more was taken out of its wall time as hwc's own cost than was left. Such a time
-    /// is `approximate`, and does not rank as a hot spot.
-    pub fn is_too_short(&self) -> bool {
+    /// is `approximate`.
+    pub fn is_mostly_overhead(&self) -> bool {
         self.total(WALL_TIME).is_some_and(|time| self.overhead > time.as_u64())
     }
 
-    /// What [`Profile::hot_spots`] sorts by: the self value of `metric`, or a negative number if
-    /// the row has none to rely on.
+    /// Whether it is mostly overhead because its calls are short, and not because they hold many
+    /// short scopes. It is then shown with no time, and does not rank as a hot spot.
+    pub fn is_too_short(&self) -> bool {
+        self.is_mostly_overhead() && self.weight() < LONG_CALL * self.calls as f64
+    }
+
+    /// What [`Profile::hot_spots`] sorts by: the self value of `metric`. It is negative if the row
+    /// has none to rely on, and still keeps the order among such rows.
     pub fn heat(&self, metric: &str) -> f64 {
-        match self.own(metric) {
+        match self.own(metric).map(Amount::as_f64) {
             None => -2.0,
-            Some(_) if metric == WALL_TIME && self.is_too_short() => -1.0,
-            Some(own) => own.as_f64(),
+            Some(own) if metric == WALL_TIME && self.is_too_short() => -1.0 / (1.0 + own),
+            Some(own) => own,
         }
     }
 
-    /// Sets or clears the `approximate` status of a short row. Adding rows keeps the weakest
+    /// Sets or clears the `approximate` status of its wall time. Adding rows keeps the weakest
     /// status, so without clearing, one short call path would mark a long category.
-    pub(super) fn mark_if_too_short(&mut self) {
+    pub(super) fn mark_if_mostly_overhead(&mut self) {
         let Some(time) = self.metric(WALL_TIME) else { return };
         let marked =
-            time.status == Status::Approximate && time.reason.as_deref() == Some(TOO_SHORT);
-        let (status, reason) = match self.is_too_short() {
-            true if time.status < Status::Approximate => (Status::Approximate, Some(TOO_SHORT)),
+            time.status == Status::Approximate && time.reason.as_deref() == Some(MOSTLY_OVERHEAD);
+        let (status, reason) = match self.is_mostly_overhead() {
+            true if time.status < Status::Approximate => {
+                (Status::Approximate, Some(MOSTLY_OVERHEAD))
+            }
             false if marked => (Status::Measured, None),
             _ => return,
         };

@@ -5,14 +5,16 @@ use std::fmt;
 use unicode_width::UnicodeWidthStr;
 
 use super::legend::mark;
-use super::text::{BOLD, DIM, MARK, Page, WIDTH, elide, harmless};
+use super::text::{BOLD, DIM, MARK, Page, elide, harmless};
 use crate::profile::{Status, Value};
 
 const GAP: usize = 2;
 /// The names give way to the numbers down to the first width, and never take more than the second.
-const NAME_WIDTHS: (usize, usize) = (22, 48);
-/// Deeper rows show their depth in place of further indentation.
-const MAX_INDENT: usize = 8;
+const NAME_WIDTHS: (usize, usize) = (22, 100);
+/// A tree of up to this depth has wide branches. A deeper one has a column for each level.
+const SHALLOW: usize = 8;
+/// After this many levels the indentation starts again, behind the number of levels left out.
+const MAX_INDENT: usize = 24;
 const MAX_TITLE: usize = 48;
 
 pub(super) struct Cell {
@@ -39,21 +41,28 @@ pub(super) struct Column {
     cells: Vec<Option<Cell>>,
     text_width: usize,
     mark_width: usize,
+    /// Whether its cells are sentences, which are aligned left and shortened to fit.
+    prose: bool,
 }
 
 impl Column {
     /// A column, unless it has nothing in it.
-    pub fn new(title: &str, cells: impl IntoIterator<Item = Option<Cell>>) -> Option<Self> {
-        let cells: Vec<_> = cells.into_iter().collect();
+    pub fn new(title: &str, rows: usize, cell: &dyn Fn(usize) -> Option<Cell>) -> Option<Self> {
+        let cells: Vec<_> = (0..rows).map(cell).collect();
         let filled = || cells.iter().flatten();
         let first = filled().next()?.status;
         let shared = filled().all(|cell| cell.status == first).then_some(first);
         let title = elide(&harmless(title), MAX_TITLE).into_owned() + shared.map_or("", mark);
         let text_width = filled().map(|cell| cell.text.width()).fold(title.width(), usize::max);
-        let mut column = Self { title, shared, cells, text_width, mark_width: 0 };
+        let mut column = Self { title, shared, cells, text_width, mark_width: 0, prose: false };
         let marks = column.cells.iter().flatten().map(|cell| column.marks(cell).width());
         column.mark_width = marks.max().unwrap_or(0);
         Some(column)
+    }
+
+    /// Makes it a column of sentences. It must be the last of its grid.
+    pub fn into_prose(self) -> Self {
+        Self { prose: true, ..self }
     }
 
     fn marks(&self, cell: &Cell) -> String {
@@ -80,21 +89,27 @@ pub(super) struct Grid<'a> {
     title: &'a str,
     labels: &'a [Label],
     name_width: usize,
+    is_deep: bool,
     panels: Vec<Vec<&'a Column>>,
 }
 
 impl<'a> Grid<'a> {
-    pub fn new(title: &'a str, labels: &'a [Label], groups: &[&'a Group]) -> Self {
+    pub fn new(title: &'a str, labels: &'a [Label], groups: &'a [Group], width: usize) -> Self {
+        let is_deep =
+            labels.iter().any(|label| matches!(label, Label::Name(at, _) if *at > SHALLOW));
         let widths = labels.iter().map(|label| match label {
-            Label::Name(depth, name) => 3 * depth.min(&MAX_INDENT) + name.width(),
+            Label::Name(depth, name) => {
+                branches(&vec![false; *depth], is_deep).width() + name.width()
+            }
             Label::Heading(_) => 0,
         });
         let wanted = widths.fold(title.width(), usize::max).min(NAME_WIDTHS.1);
         let width_of = |group: &[Column]| group.iter().map(Column::width).sum::<usize>();
         // The last column's mark has no gap to hang in.
-        let room = WIDTH - 1;
+        let room = width - 1;
         let beside_all = room.saturating_sub(groups.iter().map(|group| width_of(group)).sum());
-        let name_width = if beside_all >= NAME_WIDTHS.0 { wanted.min(beside_all) } else { wanted };
+        let name_width =
+            wanted.min(if beside_all >= NAME_WIDTHS.0 { beside_all } else { room / 2 });
 
         let mut panels: Vec<Vec<_>> = Vec::new();
         let mut used = room;
@@ -109,12 +124,12 @@ impl<'a> Grid<'a> {
                 panels.last_mut().expect("the first part begins a panel").extend(part);
             }
         }
-        Self { title, labels, name_width, panels }
+        Self { title, labels, name_width, is_deep, panels }
     }
 
-    /// Whether it takes fewer panels, or else leaves more room for names.
-    pub fn is_roomier_than(&self, other: &Self) -> bool {
-        (self.panels.len(), other.name_width) < (other.panels.len(), self.name_width)
+    /// Whether it has a column of this title.
+    pub fn has(&self, title: &str) -> bool {
+        self.panels.iter().flatten().any(|column| column.title == title)
     }
 
     /// The status of every cell.
@@ -131,7 +146,15 @@ impl<'a> Grid<'a> {
             self.write_cells(page, self.title.width(), BOLD, panel.iter().copied().zip(titles))?;
             for (at, branches) in self.lines_of(panel) {
                 let name = match &self.labels[at] {
-                    Label::Name(_, name) => elide(name, WIDTH - branches.width()),
+                    Label::Name(_, name) => {
+                        // A table that has the room keeps each row on one line.
+                        let end = if self.name_width == NAME_WIDTHS.1 {
+                            self.name_width
+                        } else {
+                            page.width
+                        };
+                        elide(name, end - branches.width())
+                    }
                     Label::Heading(heading) => {
                         page.plain("\n")?;
                         page.styled(DIM, heading)?;
@@ -162,15 +185,21 @@ impl<'a> Grid<'a> {
     ) -> fmt::Result {
         let mut start = self.name_width;
         for (column, cell) in cells {
-            let end = start + GAP + column.text_width;
+            let (left, right) = (start + GAP, start + GAP + column.text_width);
             start += column.width();
             let Some((text, marks)) = cell else { continue };
+            let text = elide(text, page.width.saturating_sub(left + marks.width()));
+            let end = if column.prose {
+                left + text.width()
+            } else {
+                right.min(page.width - marks.width())
+            };
             if at + 1 + text.width() > end {
                 page.plain("\n")?;
                 at = 0;
             }
             page.plain(&" ".repeat(end - at - text.width()))?;
-            page.styled(style, text)?;
+            page.styled(style, &text)?;
             page.styled(MARK, &marks)?;
             at = end + marks.width();
         }
@@ -198,18 +227,20 @@ impl<'a> Grid<'a> {
         let line = |(at, depth, has_sibling)| {
             follows.resize(depth, false);
             follows.push(has_sibling);
-            (at, branches(&follows[1..]))
+            (at, branches(&follows[1..], self.is_deep))
         };
         kept.into_iter().rev().map(line).collect()
     }
 }
 
-fn branches(follows: &[bool]) -> String {
+/// The lines before a name. `follows` says, for each level down to its own, whether a further row
+/// comes under the same parent.
+fn branches(follows: &[bool], is_deep: bool) -> String {
     let Some((&sibling, above)) = follows.split_last() else { return String::new() };
-    let trunk = if follows.len() > MAX_INDENT {
-        format!("{:>width$} ", format!("depth {}", follows.len()), width = 3 * MAX_INDENT - 4)
-    } else {
-        above.iter().map(|&goes_on| if goes_on { "│  " } else { "   " }).collect()
-    };
-    trunk + if sibling { "├─ " } else { "└─ " }
+    let [trunk, gap, fork, end] =
+        if is_deep { ["│", " ", "├ ", "└ "] } else { ["│  ", "   ", "├─ ", "└─ "] };
+    let hidden = above.len() / MAX_INDENT * MAX_INDENT;
+    let mut text = if hidden > 0 { format!("+{hidden} ") } else { String::new() };
+    text.extend(above[hidden..].iter().map(|&goes_on| if goes_on { trunk } else { gap }));
+    text + if sibling { fork } else { end }
 }

@@ -3,16 +3,31 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
+use super::columns::still_has_overhead;
 use super::text::{DIM, Page};
 use super::units;
 use crate::profile::{Profile, Row, Status};
 
 /// The mark on the calls of a row with open calls, and its meaning.
 pub const OPEN: (&str, &str) = ("+", "open: a call had not ended, and counts with its time so far");
-/// The mark on the time of a row with high overhead, and its meaning.
+/// The mark on the calls of a row that `HWC_MUTE_BELOW` stopped measuring, and its meaning.
+pub const MUTED: (&str, &str) = (
+    "#",
+    "muted: once it proved shorter than HWC_MUTE_BELOW, its calls were counted, not measured",
+);
+/// The mark on a time that still has much of hwc's own in it, and its meaning. Only profiles from
+/// version 0.1 have such times.
 pub const OVERHEAD: (&str, &str) = (
     "!",
     "overhead: over a tenth of this time is hwc's own; measure a larger scope, or use `sample = N`",
+);
+pub(super) const THREADS: (&str, &str) =
+    ("×n", "ran on n threads: its time is their sum, and its rate that of one");
+pub(super) const STRIP: (&str, &str) =
+    ("Over the run:", "the mean time of a call, from start to end; · where no call ended");
+pub(super) const BALANCE: (&str, &str) = (
+    "Imbalance:",
+    "the busiest thread's time over the mean thread's. Parallelism: threads busy at once",
 );
 /// How many metrics' reasons and coverages one status lists.
 const MAX_DETAILS: usize = 8;
@@ -36,7 +51,7 @@ pub fn meaning(status: Status) -> &'static str {
         Status::Measured => "counted from start to end",
         Status::Simulated => "counted by `hwc simulate`, not by the CPU",
         Status::Declared => "from what the program states, not from a counter",
-        Status::Approximate => "the CPU's event is known to be inexact",
+        Status::Approximate => "known to be inexact",
         Status::Scaled => "counted part of the time, for lack of counters, and scaled up",
         Status::Sampled => "estimated from a sample of the calls",
         Status::Partial => "counted in only some calls, threads or core types",
@@ -48,9 +63,8 @@ pub fn meaning(status: Status) -> &'static str {
 #[derive(Default)]
 pub(super) struct Legend<'a> {
     statuses: BTreeMap<Status, BTreeMap<&'a str, Detail<'a>>>,
-    open: u64,
-    overhead: bool,
-    pub threads: bool,
+    /// Marks and column titles, with their meanings, in the order in which they were met.
+    terms: Vec<(&'static str, &'static str)>,
 }
 
 #[derive(Default)]
@@ -66,9 +80,16 @@ impl<'a> Legend<'a> {
         }
     }
 
+    pub fn add_term(&mut self, term: (&'static str, &'static str), is_used: bool) {
+        if is_used && !self.terms.contains(&term) {
+            self.terms.push(term);
+        }
+    }
+
     pub fn add_row(&mut self, row: &'a Row, profile: &Profile) {
-        self.open = self.open.max(row.open);
-        self.overhead |= row.has_high_overhead();
+        self.add_term(OPEN, row.open > 0);
+        self.add_term(MUTED, row.muted > 0);
+        self.add_term(OVERHEAD, still_has_overhead(profile, row));
         for (name, metric) in row.metrics.iter().filter(|(name, _)| !profile.is_background(name)) {
             if mark(metric.status).is_empty()
                 || (metric.reason.is_none() && metric.coverage.is_none())
@@ -83,7 +104,7 @@ impl<'a> Legend<'a> {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.statuses.is_empty() && self.open == 0 && !self.overhead && !self.threads
+        self.statuses.is_empty() && self.terms.is_empty()
     }
 
     pub fn write(&self, page: &mut Page<'_>) -> fmt::Result {
@@ -99,16 +120,7 @@ impl<'a> Legend<'a> {
             }
             entry(mark(status), &text)?;
         }
-        if self.threads {
-            entry("×n", "ran on n threads: its time is their sum, and its rate that of one")?;
-        }
-        if self.open > 0 {
-            entry(OPEN.0, OPEN.1)?;
-        }
-        if self.overhead {
-            entry(OVERHEAD.0, OVERHEAD.1)?;
-        }
-        Ok(())
+        self.terms.iter().try_for_each(|(term, meaning)| entry(term, meaning))
     }
 }
 

@@ -1,39 +1,38 @@
 //! The table that a person reads.
 
+mod breakdown;
+mod charts;
 mod columns;
-mod details;
 mod grid;
+mod header;
 mod legend;
 mod names;
 mod select;
+mod spread;
 mod table;
+mod terminal;
 mod text;
 pub mod units;
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 
-pub use columns::title;
-pub use details::bin_ends;
-pub use legend::{OPEN, OVERHEAD, mark, meaning};
-pub use names::ShortNames;
+pub use breakdown::thread_rows;
+pub use charts::bin_ends;
+pub use columns::{UnknownColumn, title};
+pub use header::{headline, run_facts};
+pub use legend::{MUTED, OPEN, OVERHEAD, mark, meaning};
+pub use names::{ShortNames, natural_order};
 pub use select::{Sort, View, primary_metric};
-pub use table::{Table, headline};
+pub use table::Table;
+pub use terminal::{Stream, wants_color, width_of};
 pub use text::harmless;
 
 use crate::profile::Profile;
 
-/// Whether text for this stream should have colour: it is a terminal that can show it, and
-/// `NO_COLOR` is not set.
-pub fn wants_color(stream: &impl IsTerminal) -> bool {
-    stream.is_terminal()
-        && !anstyle_query::no_color()
-        && anstyle_query::term_supports_color()
-        && anstyle_query::windows::enable_ansi_colors().unwrap_or(true)
-}
-
 /// Prints the table to standard error. A closed or full stream is ignored.
 pub fn print(profile: &Profile) {
+    let table = Table::new(profile).width(width_of(Some(Stream::Stderr)));
     // In one write, so that the tables of several ranks do not interleave.
-    let text = Table::new(profile).color(wants_color(&io::stderr())).to_string();
+    let text = table.color(wants_color(&io::stderr())).to_string();
     _ = io::stderr().write_all(text.as_bytes());
 }

@@ -1,6 +1,7 @@
-//! Shorter names for functions' paths.
+//! Names in a table: shorter forms of functions' paths, and their order.
 
 use std::borrow::Cow;
+use std::cmp::Ordering;
 use std::collections::HashMap;
 
 /// How many ever longer endings of a path are tried before the whole of it.
@@ -31,6 +32,22 @@ impl<'a> ShortNames<'a> {
         let is_free = |form: &Cow<'_, str>| self.uses.get(&**form) == Some(&1);
         shorter_forms(name).into_iter().find(is_free).unwrap_or(name.into())
     }
+}
+
+/// Orders names as a person would: in any letter case, and with `n = 2` before `n = 10`.
+pub fn natural_order(a: &str, b: &str) -> Ordering {
+    /// Each letter, and each run of digits by its length without leading zeros and then its digits.
+    fn key(name: &str) -> impl Iterator<Item = (u8, usize, &[u8])> {
+        let parts = name.as_bytes().chunk_by(|a, b| a.is_ascii_digit() && b.is_ascii_digit());
+        parts.map(|part| match part[0] {
+            b'0'..=b'9' => {
+                let digits = &part[part.iter().take_while(|&&digit| digit == b'0').count()..];
+                (b'0', digits.len(), digits)
+            }
+            letter => (letter.to_ascii_lowercase(), 0, &part[..0]),
+        })
+    }
+    key(a).cmp(key(b)).then_with(|| a.cmp(b))
 }
 
 /// Shortest first.

@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 use std::convert::Infallible;
 use std::str::FromStr;
 
+use super::natural_order;
 use crate::profile::{Amount, Profile, Row, WALL_TIME};
 
 /// The rows of a table.
@@ -30,7 +31,8 @@ pub enum Sort {
     Name,
     /// By MFLOP/s.
     Mflops,
-    /// By the total of a metric or by a derived column, in any letter case.
+    /// By a metric's total, a derived column, `imbalance`, `parallelism`, `polls` or `cancelled`,
+    /// in any letter case.
     Column(String),
 }
 
@@ -59,17 +61,29 @@ impl Sort {
 
     fn key(&self, row: &Row, primary: &str) -> Option<f64> {
         match self {
+            Self::Time if row.is_too_short() => Some(row.heat(primary)),
             Self::Time => row.total(primary).map(Amount::as_f64),
-            Self::SelfTime => row.own(primary).map(Amount::as_f64),
+            Self::SelfTime => Some(row.heat(primary)),
             Self::Calls => Some(row.calls as f64),
             Self::Name => None,
-            Self::Mflops => row.rate().map(|rate| rate.number),
+            Self::Mflops => row.rate().filter(|_| !row.is_too_short()).map(|rate| rate.number),
             Self::Column(name) => column_value(row, name),
         }
     }
 }
 
 fn column_value(row: &Row, name: &str) -> Option<f64> {
+    match name.to_ascii_lowercase().as_str() {
+        "imbalance" => row.imbalance.or(row.ranks.as_ref().and_then(|ranks| ranks.imbalance)),
+        "parallelism" => row.parallelism,
+        "polls" => (row.polls > 0).then_some(row.polls as f64),
+        "cancelled" => (row.polls > 0).then_some(row.cancelled as f64),
+        _ => None,
+    }
+    .or_else(|| metric_value(row, name))
+}
+
+fn metric_value(row: &Row, name: &str) -> Option<f64> {
     let known = row.metrics.keys().chain(row.derived.keys()).find(|k| k.eq_ignore_ascii_case(name));
     Some(row.value(known?)?.number)
 }
@@ -95,6 +109,8 @@ pub(super) struct Selector<'a> {
     pub primary: &'a str,
     /// In lower case.
     pub filter: &'a str,
+    /// Whether a row that matches the filter brings its descendants too.
+    pub keeps_children: bool,
 }
 
 struct Entry<'a> {
@@ -102,12 +118,13 @@ struct Entry<'a> {
     depth: usize,
     parent: Option<usize>,
     key: Option<f64>,
+    matches: bool,
 }
 
 impl Entry<'_> {
     fn order(&self, other: &Self) -> Ordering {
         let [ours, theirs] = [self, other].map(|entry| entry.key.unwrap_or(f64::NEG_INFINITY));
-        theirs.total_cmp(&ours).then_with(|| self.row.name.cmp(&other.row.name))
+        theirs.total_cmp(&ours).then_with(|| natural_order(&self.row.name, &other.row.name))
     }
 }
 
@@ -119,11 +136,16 @@ impl Selector<'_> {
         rows: impl IntoIterator<Item = &'r Row>,
         limit: usize,
     ) -> Selection<'r> {
+        self.select_from(rows.into_iter().collect(), limit)
+    }
+
+    /// Not generic, so that its sorts are compiled once.
+    fn select_from<'r>(&self, rows: Vec<&'r Row>, limit: usize) -> Selection<'r> {
         let mut entries = Vec::new();
-        self.gather(rows.into_iter().collect(), None, &mut entries);
+        self.gather(rows, None, &mut entries);
         let mut ranking: Vec<usize> = (0..entries.len()).collect();
         if entries.len() > limit {
-            ranking.retain(|&at| self.matches(entries[at].row));
+            ranking.retain(|&at| entries[at].matches);
             ranking.sort_by(|&a, &b| entries[a].order(&entries[b]));
         }
         let mut shown = vec![false; entries.len()];
@@ -150,14 +172,18 @@ impl Selector<'_> {
 
     fn gather<'r>(&self, rows: Vec<&'r Row>, parent: Option<usize>, entries: &mut Vec<Entry<'r>>) {
         let depth = parent.map_or(0, |at| entries[at].depth + 1);
-        let entry = |row| Entry { row, depth, parent, key: self.sort.key(row, self.primary) };
+        let inherited = self.keeps_children && parent.is_some_and(|at| entries[at].matches);
+        let entry = |row| {
+            let (key, matches) = (self.sort.key(row, self.primary), inherited || self.matches(row));
+            Entry { row, depth, parent, key, matches }
+        };
         let mut siblings: Vec<_> = rows.into_iter().map(entry).collect();
         siblings.sort_by(Entry::order);
         for entry in siblings {
             let (row, at) = (entry.row, entries.len());
             entries.push(entry);
             self.gather(row.children.iter().collect(), Some(at), entries);
-            if entries.len() == at + 1 && !self.matches(row) {
+            if entries.len() == at + 1 && !entries[at].matches {
                 entries.pop();
             }
         }

@@ -4,18 +4,26 @@ use std::collections::HashMap;
 use std::fmt;
 
 use anstyle::Style;
-use unicode_width::UnicodeWidthStr;
 
-use super::details::{self, Chart};
+use super::breakdown::{line_columns, line_rows};
+use super::charts::{self, Chart};
+use super::columns::{self, Columns, Shown, UnknownColumn};
 use super::grid::{Grid, Group, Label};
-use super::legend::Legend;
+use super::legend::{self, Legend};
 use super::select::{Selection, Selector, primary_metric};
-use super::text::{BOLD, DIM, Page, WIDTH, elide, harmless};
-use super::{ShortNames, Sort, View, columns, units};
+use super::text::{DIM, Page, harmless};
+use super::{ShortNames, Sort, View, header, spread, units};
 use crate::profile::{Profile, Row};
 
 const DEFAULT_ROWS: usize = 200;
 const MAX_CHARTS: usize = 12;
+/// How many categories list their source lines, and how many lines each lists. A filter picks out
+/// few categories, which then list more.
+const LINES: (usize, usize) = (10, 5);
+const FILTERED_LINES: (usize, usize) = (10, 20);
+/// A narrower page has no room for a name beside a histogram.
+const MIN_WIDTH: usize = 64;
+const NO_WIDTH: usize = 1 << 20;
 
 /// A profile as text for a person, through `Display`.
 ///
@@ -32,18 +40,41 @@ pub struct Table<'a> {
     filter: String,
     max_rows: usize,
     color: bool,
+    width: usize,
+    /// Places among the profile's [`Columns`].
+    columns: Option<Vec<usize>>,
+    threads: Option<&'a [Row]>,
 }
 
 impl<'a> Table<'a> {
-    /// The call tree by descending time, up to 200 rows, without colour.
+    /// The call tree by descending time, up to 200 rows, without colour, and as wide as it needs.
     pub fn new(profile: &'a Profile) -> Self {
-        let (view, sort, filter) = Default::default();
-        Self { profile, view, sort, filter, max_rows: DEFAULT_ROWS, color: false }
+        let (view, sort, filter, color, columns, threads) = Default::default();
+        let (max_rows, width) = (DEFAULT_ROWS, NO_WIDTH);
+        Self { profile, view, sort, filter, max_rows, color, width, columns, threads }
     }
 
     /// Shows call paths or categories.
     pub fn view(self, view: View) -> Self {
         Self { view, ..self }
+    }
+
+    /// Shows each category over its threads, in place of the view. `rows` come from
+    /// [`super::thread_rows`].
+    pub fn by_thread(self, rows: &'a [Row]) -> Self {
+        Self { threads: Some(rows), ..self }
+    }
+
+    /// Shows these columns in this order, and no further sections. Names may be in any letter case.
+    #[inline] // so that only the command compiles it
+    pub fn columns(self, names: &[&str]) -> Result<Self, UnknownColumn> {
+        Ok(Self { columns: Some(Columns::of(self.profile).find(names)?), ..self })
+    }
+
+    /// Fits this many columns of text, or 64 if that is more, by putting what does not fit into
+    /// further panels. See [`super::width_of`].
+    pub fn width(self, width: Option<usize>) -> Self {
+        Self { width: width.unwrap_or(NO_WIDTH).clamp(MIN_WIDTH, NO_WIDTH), ..self }
     }
 
     /// Orders the rows.
@@ -72,13 +103,19 @@ impl<'a> Table<'a> {
     }
 
     fn selector(&self) -> Selector<'_> {
-        Selector { sort: &self.sort, primary: primary_metric(self.profile), filter: &self.filter }
+        Selector {
+            sort: &self.sort,
+            primary: primary_metric(self.profile),
+            filter: &self.filter,
+            keeps_children: self.threads.is_some(),
+        }
     }
 
     /// A file need not have a tree.
     fn source(&self) -> (View, &'a [Row]) {
-        match self.view {
-            View::Tree if !self.profile.tree.is_empty() => (View::Tree, &self.profile.tree),
+        match (self.threads, self.view) {
+            (Some(rows), _) => (View::Flat, rows),
+            (None, View::Tree) if !self.profile.tree.is_empty() => (View::Tree, &self.profile.tree),
             _ => (View::Flat, &self.profile.categories),
         }
     }
@@ -89,7 +126,7 @@ impl fmt::Display for Table<'_> {
         let profile = self.profile;
         Report {
             table: self,
-            page: Page { out: f, color: self.color },
+            page: Page { out: f, color: self.color, width: self.width },
             selector: self.selector(),
             names: ShortNames::new(profile.categories.iter().map(|row| row.name.as_str())),
             legend: Legend::default(),
@@ -104,28 +141,6 @@ impl fmt::Display for Profile {
     }
 }
 
-/// The facts that head a report: the CPU, its cores, memory, page size, ranks and elapsed time.
-pub fn headline(profile: &Profile) -> Vec<String> {
-    let (system, run) = (&profile.system, &profile.run);
-    let (total, free) = (units::size(system.total_memory), units::size(system.free_memory));
-    let unit = total.find(' ').map_or("", |at| &total[at..]);
-    let memory = format!("{total} ({} free)", free.strip_suffix(unit).unwrap_or(&free));
-    let ranked = profile.processes.iter().all(|process| process.id.rank.is_some());
-    let processes = match profile.processes.len() as u64 {
-        0 => run.rank.map(|rank| format!("rank {rank}")),
-        n => Some(format!("{} {}", units::grouped(n), if ranked { "ranks" } else { "processes" })),
-    };
-    let facts = [
-        Some(system.cpu_name.clone()).filter(|name| !name.is_empty()),
-        system.cores.map(|cores| format!("{cores} core{}", if cores == 1 { "" } else { "s" })),
-        (system.total_memory > 0).then_some(memory),
-        (system.page_size > 0).then(|| format!("{} pages", units::size(system.page_size))),
-        processes,
-        (run.elapsed > 0).then(|| units::time(run.elapsed as f64)),
-    ];
-    facts.into_iter().flatten().collect()
-}
-
 /// A table being written.
 struct Report<'a> {
     table: &'a Table<'a>,
@@ -137,29 +152,16 @@ struct Report<'a> {
 
 impl<'a> Report<'a> {
     fn write(&mut self) -> fmt::Result {
-        self.write_headline()?;
+        header::write(&mut self.page, self.table.profile)?;
         self.write_rows()?;
-        self.write_charts()?;
-        self.write_spread("Over ranks", |row| row.ranks.is_some(), details::over_ranks)?;
-        self.write_spread("Over threads", Row::is_threaded, details::over_threads)?;
-        self.write_footer()
-    }
-
-    fn write_headline(&mut self) -> fmt::Result {
-        self.page.styled(BOLD, "hwc")?;
-        let mut used = 3;
-        for fact in headline(self.table.profile) {
-            let fact = harmless(&fact);
-            let fact = elide(&fact, WIDTH - 6);
-            if used + 3 + fact.width() > WIDTH {
-                self.page.plain("\n   ")?;
-                used = 3;
-            }
-            self.page.styled(DIM, " · ")?;
-            self.page.plain(&fact)?;
-            used += 3 + fact.width();
+        if self.table.columns.is_none() && self.table.threads.is_none() {
+            self.write_section("Roofline", |row| row.roofline.is_some(), spread::roofline)?;
+            self.write_lines()?;
+            self.write_charts()?;
+            self.write_section("Over ranks", |row| row.ranks.is_some(), spread::over_ranks)?;
+            self.write_section("Over threads", Row::is_threaded, spread::over_threads)?;
         }
-        self.page.plain("\n")
+        self.write_footer()
     }
 
     fn write_rows(&mut self) -> fmt::Result {
@@ -179,54 +181,80 @@ impl<'a> Report<'a> {
             lines.extend(sums.lines.into_iter().map(Some));
             left_out += sums.left_out;
         }
-        // Threads are known by category, so a node has them only where it is the category's one.
-        let threads =
-            |row: &Row| row.threads.as_ref().filter(|_| row.is_threaded()).map(|t| t.count);
-        let single = profile
-            .categories
-            .iter()
-            .filter(|row| threads(row).is_some() && !on_several_paths(row));
-        let single: HashMap<_, _> = single.map(|row| (&row.name, row)).collect();
-        let label = |line: &Option<(usize, &Row)>| {
+        let single = profile.categories.iter().filter(|row| !on_several_paths(row));
+        let single = single.filter(|_| view == View::Tree).map(|row| (row.name.as_str(), row));
+        let single: HashMap<_, _> = single.collect();
+        let shown = |row: &'a Row| Shown { row, whole: single.get(&*row.name).unwrap_or(&row) };
+        let rows: Vec<_> = lines.iter().map(|line| line.map(|(_, row)| shown(row))).collect();
+        let label = |line: &Option<(usize, &'a Row)>| {
             let Some((depth, row)) = *line else { return Label::Heading("Summed over call paths") };
-            let count = threads(single.get(&row.name).unwrap_or(&row));
-            self.legend.threads |= count.is_some();
-            Label::Name(
-                depth,
-                self.name(row) + &count.map(|n| format!(" ×{n}")).unwrap_or_default(),
-            )
+            let whole = shown(row).whole;
+            let threads = whole.threads.as_ref().filter(|_| whole.is_threaded());
+            self.legend.add_term(legend::THREADS, threads.is_some());
+            self.legend.add_row(row, profile);
+            let count = threads.map(|threads| format!(" ×{}", threads.count)).unwrap_or_default();
+            Label::Name(depth, self.name(row) + &count)
         };
         let labels: Vec<_> = lines.iter().map(label).collect();
-        let rows: Vec<_> = lines.iter().map(|line| line.map(|(_, row)| row)).collect();
-        rows.iter().flatten().for_each(|row| self.legend.add_row(row, profile));
 
-        let columns = columns::of(profile, &rows, self.selector.primary, view);
-        let mut groups: Vec<_> = columns.groups.iter().collect();
-        let full = Grid::new("Scope", &labels, &groups);
-        columns.spare.map(|at| groups.remove(at));
-        let lean = Grid::new("Scope", &labels, &groups);
-        self.write_grid(if lean.is_roomier_than(&full) { &lean } else { &full }, left_out)
+        let groups = Columns::of(profile).groups(&rows, self.table.columns.as_deref());
+        let grid = Grid::new("Scope", &labels, &groups, self.page.width);
+        self.legend.add_term(legend::STRIP, grid.has(columns::STRIP));
+        self.legend.add_term(legend::BALANCE, grid.has(columns::IMBALANCE));
+        self.write_grid(&grid, left_out)
     }
 
+    /// All histograms are of one quantity, so that "slow" is on the same side in each.
     fn write_charts(&mut self) -> fmt::Result {
-        let primary = self.selector.primary;
-        let charted = self.categories(|row| Chart::of(row, primary).is_some(), MAX_CHARTS).0;
-        let chart = |row| Some((self.name(row), Chart::of(row, primary)?));
+        let metric = Some(self.selector.primary).filter(|_| self.table.sort != Sort::Mflops);
+        let charted = self.categories(&|row| Chart::of(row, metric).is_some(), MAX_CHARTS).0;
+        let chart = |row| Some((self.name(row), Chart::of(row, metric)?));
         let charts: Vec<_> = charted.into_iter().filter_map(chart).collect();
         charts.iter().for_each(|(_, chart)| self.legend.add_status(chart.status));
-        details::write_charts(&mut self.page, &charts)
+        charts::write_charts(&mut self.page, &charts)
     }
 
-    fn write_spread(
+    /// A further table, of the categories to which it `applies`.
+    fn write_section(
         &mut self,
         title: &str,
         applies: fn(&Row) -> bool,
         columns: fn(&[&Row]) -> Vec<Group>,
     ) -> fmt::Result {
-        let (rows, left_out) = self.categories(applies, usize::MAX);
+        let (rows, left_out) = self.categories(&applies, usize::MAX);
         let labels: Vec<_> = rows.iter().map(|row| Label::Name(0, self.name(row))).collect();
-        let groups = columns(&rows);
-        self.write_grid(&Grid::new(title, &labels, &Vec::from_iter(&groups)), left_out)
+        self.write_grid(&Grid::new(title, &labels, &columns(&rows), self.page.width), left_out)
+    }
+
+    fn write_lines(&mut self) -> fmt::Result {
+        let &Table { profile, max_rows, ref filter, .. } = self.table;
+        let (scopes, lines) = match max_rows {
+            usize::MAX => (max_rows, max_rows),
+            _ if filter.is_empty() => LINES,
+            _ => FILTERED_LINES,
+        };
+        // Lines hold self counts, so the scopes with the most of those come first.
+        let selector = Selector { sort: &Sort::SelfTime, ..self.selector };
+        let with_lines = profile.categories.iter().filter(|row| !row.lines.is_empty());
+        let Selection { lines: chosen, left_out } =
+            selector.select(with_lines, scopes.min(max_rows));
+        if chosen.is_empty() {
+            return Ok(());
+        }
+        let mut scopes: Vec<_> = chosen.iter().map(|(_, row)| line_rows(row, lines)).collect();
+        profile.derive_for(&mut scopes.iter_mut());
+        profile.derive_for(&mut scopes.iter_mut().flat_map(|scope| &mut scope.children));
+        let (mut labels, mut rows) = (Vec::new(), Vec::new());
+        for scope in &scopes {
+            labels.push(Label::Name(0, self.name(scope)));
+            rows.push((scope, scope));
+            for line in &scope.children {
+                labels.push(Label::Name(1, harmless(&line.name).into_owned()));
+                rows.push((line, scope));
+            }
+        }
+        let groups = line_columns(&rows);
+        self.write_grid(&Grid::new("Source lines", &labels, &groups, self.page.width), left_out)
     }
 
     fn write_footer(&mut self) -> fmt::Result {
@@ -267,7 +295,7 @@ impl<'a> Report<'a> {
     }
 
     /// The first categories that `accept` and the filter take, and how many more there are.
-    fn categories(&self, accept: impl Fn(&Row) -> bool, limit: usize) -> (Vec<&'a Row>, usize) {
+    fn categories(&self, accept: &dyn Fn(&Row) -> bool, limit: usize) -> (Vec<&'a Row>, usize) {
         let rows = self.table.profile.categories.iter().filter(|row| accept(row));
         let Selection { lines, left_out } =
             self.selector.select(rows, limit.min(self.table.max_rows));

@@ -8,8 +8,8 @@ use textwrap::core::Word;
 use textwrap::{Options, WordSeparator, WordSplitter};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-/// The width that the report fits.
-pub(super) const WIDTH: usize = 100;
+/// Sentences are wrapped at this width even where there is more room.
+const PROSE_WIDTH: usize = 100;
 
 pub(super) const BOLD: Style = Style::new().bold();
 pub(super) const DIM: Style = Style::new().dimmed();
@@ -53,9 +53,15 @@ pub(super) fn elide(text: &str, width: usize) -> Cow<'_, str> {
 pub(super) struct Page<'a> {
     pub out: &'a mut dyn fmt::Write,
     pub color: bool,
+    /// The columns that there are to write in.
+    pub width: usize,
 }
 
 impl Page<'_> {
+    pub fn prose_width(&self) -> usize {
+        self.width.min(PROSE_WIDTH)
+    }
+
     pub fn plain(&mut self, text: &str) -> fmt::Result {
         self.out.write_str(text)
     }
@@ -72,7 +78,7 @@ impl Page<'_> {
     /// in backticks, and those on an indented line of their own.
     pub fn paragraph(&mut self, label: &str, style: Style, text: &str) -> fmt::Result {
         let indent = " ".repeat(label.width());
-        let options = Options::new(WIDTH - indent.len())
+        let options = Options::new(self.prose_width() - indent.len())
             .break_words(false)
             .word_splitter(WordSplitter::NoHyphenation)
             .word_separator(WordSeparator::Custom(words));

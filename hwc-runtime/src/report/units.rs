@@ -76,7 +76,7 @@ fn scaled(mut value: f64, step: f64, units: &[&str]) -> String {
 /// The way to write a metric's values.
 pub fn of_metric(metric: &str) -> fn(f64) -> String {
     match metric {
-        "WALL_TIME" | "CPU_TIME" | "task-clock" | "cpu-clock" => time,
+        "WALL_TIME" | "LATENCY" | "CPU_TIME" | "task-clock" | "cpu-clock" => time,
         "DECLARED_BYTES" | "ALLOCATED_BYTES" => bytes,
         _ => count,
     }

@@ -147,7 +147,10 @@ impl<'a> Parser<'a> {
             if !whole_program && self.eat('(') {
                 return self.call(name, start);
             }
-            Reference::Name(name.to_owned())
+            // After a closing brace or quote, as in `{cache-misses}.p50`. A bare name has it already.
+            let is_part = |c: char| c.is_alphanumeric() || c == '.';
+            let statistic = if self.rest.starts_with('.') { self.take_while(is_part) } else { "" };
+            Reference::Name([name, statistic].concat())
         };
         self.push(Step::Load(self.formula.variables.len()));
         self.formula.variables.push(Variable { reference, whole_program });
