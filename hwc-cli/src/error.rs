@@ -33,6 +33,10 @@ pub enum Error {
     Metric { name: String, cause: ColumnError },
     #[error("{option}: the profile has no values of {name:?}; it has {known}")]
     NotCounted { option: &'static str, name: String, known: String },
+    #[error(
+        "--by thread: the profile has no rows by thread; record it again with this version of hwc"
+    )]
+    NoThreads,
     #[error("{options} only to --format {formats}")]
     Misplaced { options: &'static str, formats: &'static str },
     #[error("PAPI's script would take {} for a rank; use a folder that holds nothing else", .0.display())]

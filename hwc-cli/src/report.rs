@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::ValueEnum;
-use hwc_runtime::profile::{Definition, Profile};
-use hwc_runtime::report::{self, Sort, Table, View};
+use hwc_runtime::profile::{Definition, Profile, Row};
+use hwc_runtime::report::{self, Sort, Stream, Table, View};
 
 use crate::error::Error;
 use crate::export::{counted, csv, folded, hatchet, html, papi, pprof};
@@ -37,6 +37,9 @@ pub struct Args {
     roofline: Option<PathBuf>,
     #[command(flatten, next_help_heading = "Rows of text and CSV")]
     rows: Rows,
+    /// Show only these columns, in this order, such as time,self,p99,IPC
+    #[arg(short, long, value_name = "A,B", value_delimiter = ',', help_heading = "Text")]
+    columns: Vec<String>,
     /// The metric that the stacks carry [default: WALL_TIME, or else what was counted]
     #[arg(long, value_name = "METRIC", help_heading = "Folded stacks")]
     weight: Option<String>,
@@ -56,9 +59,19 @@ struct Rows {
     /// One row per call path [the default for text]
     #[arg(long)]
     tree: bool,
+    /// Split each category into rows
+    #[arg(long, ignore_case = true, conflicts_with_all = ["flat", "tree"])]
+    by: Option<By>,
     /// Keep the first N rows, or all if N is 0 [default: 200 of text, all of CSV]
     #[arg(short = 'n', long, value_name = "N")]
     top: Option<usize>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum By {
+    /// A row for each thread that ran it
+    #[value(alias = "threads")]
+    Thread,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -108,7 +121,9 @@ impl Args {
     fn check_options(&self, format: Format) -> Result<(), Error> {
         use Format::{Csv, Folded, Html, Json, Text};
         let (options, formats) = if self.rows != Rows::default() && !matches!(format, Text | Csv) {
-            ("--sort, --filter, --flat, --tree and --top apply", "text and csv")
+            ("--sort, --filter, --flat, --tree, --by and --top apply", "text and csv")
+        } else if !self.columns.is_empty() && format != Text {
+            ("--columns applies", "text")
         } else if !self.metric.is_empty() && !matches!(format, Text | Csv | Json | Html) {
             ("--metric applies", "text, csv, json and html")
         } else if self.roofline.is_some() && !matches!(format, Text | Json | Html) {
@@ -128,16 +143,24 @@ impl Args {
         inputs: &Inputs,
         output: Option<&Path>,
     ) -> Result<(), Error> {
+        let threads = self.rows.by.map(|By::Thread| thread_rows(profile)).transpose()?;
+        let table = match &threads {
+            Some(rows) => Table::new(profile).by_thread(rows),
+            None => Table::new(profile),
+        };
         match format {
             Format::Text => {
                 let color = output.is_none() && report::wants_color(&io::stdout());
-                let table = self.rows.apply(Table::new(profile).color(color), profile)?;
+                let width = report::width_of(output.is_none().then_some(Stream::Stdout));
+                let table = self.rows.apply(table.color(color).width(width), profile)?;
+                let table = with_columns(table, &self.columns)?;
                 sink::write(output, |out| write!(out, "{table}"))
             }
             Format::Csv => {
-                let table = Table::new(profile).view(View::Flat).max_rows(usize::MAX);
+                let table = table.view(View::Flat).max_rows(usize::MAX);
                 let rows = self.rows.apply(table, profile)?.rows();
-                sink::write(output, |out| csv::write(profile, &rows, self.rows.tree, out))
+                let is_tree = self.rows.tree || threads.is_some();
+                sink::write(output, |out| csv::write(profile, &rows, is_tree, out))
             }
             Format::Folded => {
                 let weight = folded::weight(profile, self.weight.as_deref())?;
@@ -150,6 +173,27 @@ impl Args {
             Format::Papi => papi::export(profile, inputs, output),
         }
     }
+}
+
+fn thread_rows(profile: &Profile) -> Result<Vec<Row>, Error> {
+    if profile.categories.iter().all(|row| row.by_thread.is_empty()) {
+        return Err(Error::NoThreads);
+    }
+    Ok(report::thread_rows(profile))
+}
+
+fn with_columns<'a>(table: Table<'a>, names: &[String]) -> Result<Table<'a>, Error> {
+    // The names are always the first column.
+    let is_column = |name: &&str| !["", "scope", "name"].contains(&&*name.to_lowercase());
+    let names: Vec<_> = names.iter().map(|name| name.trim()).filter(is_column).collect();
+    if names.is_empty() {
+        return Ok(table);
+    }
+    table.columns(&names).map_err(|unknown| Error::NotCounted {
+        option: "--columns",
+        name: unknown.name,
+        known: unknown.known.join(", "),
+    })
 }
 
 impl Rows {

@@ -111,7 +111,7 @@ impl Desk {
 
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_hwc"));
-        command.args(arguments.split_whitespace()).current_dir(&self.0);
+        command.args(arguments.split_whitespace()).current_dir(&self.0).env_remove("COLUMNS");
         command
     }
 

@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::process::Stdio;
 
-use hwc_runtime::profile::{Profile, WALL_TIME};
+use hwc_runtime::profile::{Profile, ThreadRow, WALL_TIME};
 
 use crate::desk::*;
 
@@ -29,7 +29,7 @@ fn a_job_has_exact_totals_and_names_its_slowest_rank() {
     assert!(job.notes.is_empty(), "{:?}", job.notes);
     let table = desk.out("report job");
     assert!(
-        squeezed(&table).contains(&"fft 4 1.00 s 2.50 s 4.00 s rank 2 1,500 3,750".into()),
+        squeezed(&table).contains(&"fft 4 1.00 s 2.50 s 4.00 s rank 2 1.60 1,500 3,750".into()),
         "{table}"
     );
 }
@@ -94,6 +94,7 @@ fn a_bad_file_gets_one_line_and_the_output_stays_as_it_was() {
         ("", "empty"),
         (&whole[..whole.len() / 2], "cut short"),
         (r#"{"name": "a package"}"#, "not an hwc profile"),
+        ("BZh91AY", "compressed with bzip2"),
         (r#"{"format": 99}"#, "newer"),
     ] {
         fs::write(desk.path("job/p.1.json"), content).unwrap();
@@ -142,6 +143,49 @@ fn rows_are_sorted_filtered_and_cut() {
     assert_eq!(names("--filter WAI"), "solve, └─ wait");
     desk.refuses("report job --sort IPS", &["--sort", "IPS", "IPC"]);
     desk.refuses("report job --filter fft -f json", &["--filter", "text and csv"]);
+}
+
+#[test]
+fn columns_are_chosen_by_name_as_people_type_them() {
+    let desk = Desk::with_job();
+    let mut command = desk.command("report job --flat --top 1 --columns");
+    let table = command.arg("Scope, ipc ,TIME,").output().unwrap().stdout;
+    assert_eq!(
+        squeezed(str::from_utf8(&table).unwrap())[2..4],
+        ["Scope IPC Time", "solve 2.00 18.0 s"]
+    );
+    desk.refuses("report job --columns time,IPS", &["--columns", "IPS", "IPC"]);
+    desk.refuses("report job --columns time -f csv", &["--columns", "text"]);
+}
+
+#[test]
+fn a_piped_table_is_split_only_if_columns_says_so() {
+    let desk = Desk::with_job();
+    let panels = |width: &str| {
+        let table = desk.command("report job").env("COLUMNS", width).output().unwrap().stdout;
+        String::from_utf8(table).unwrap().matches("\nScope").count()
+    };
+    assert_eq!(["", "0", "wide", "200", " 80 "].map(panels), [1, 1, 1, 1, 2]);
+}
+
+#[test]
+fn each_thread_gets_a_row_with_its_own_rates() {
+    let desk = Desk::with_job();
+    desk.refuses("report job --by thread", &["--by thread", "no rows by thread"]);
+    let thread = |name: &str, seconds| {
+        let row = scope(name, &[(WALL_TIME, seconds * SECOND), (FLOPS, 6 * SECOND)], vec![]);
+        ThreadRow { name: row.name, threads: 1, calls: 5, metrics: row.metrics }
+    };
+    let mut threaded = rank(0, 4);
+    let fft = threaded.categories.iter_mut().find(|row| row.name == "fft").unwrap();
+    fft.by_thread = vec![thread("fast", 1), thread("slow", 3)];
+    desk.save("threads.json", &threaded);
+    let table = desk.out("report threads.json --by Thread --filter fft --columns time,mflops");
+    assert_eq!(
+        squeezed(&table)[3..6],
+        ["fft 4.00 s 1,500", "├─ slow 3.00 s 2,000", "└─ fast 1.00 s 6,000"]
+    );
+    assert!(desk.out("report threads.json --by thread -f csv").contains("\"slow\""));
 }
 
 #[test]

@@ -142,6 +142,17 @@ impl Row {
         Some(Value { number: rate.mean?, status: rate.status })
     }
 
+    /// [`Row::threads`] from [`Row::by_thread`]. Threads that were added up count with their mean.
+    pub(super) fn spread_by_thread(&self) -> Option<Spread> {
+        let mut all = Spread::default();
+        for thread in &self.by_thread {
+            let (count, total) =
+                (thread.threads.max(1), thread.metrics.get(WALL_TIME)?.total?.as_u64());
+            all.absorb(&Spread { count, min: total / count, max: total / count, total });
+        }
+        (all.count > 0).then_some(all)
+    }
+
     /// Whether some process spent wall time in it on more than one thread.
     pub fn is_threaded(&self) -> bool {
         let processes = self.ranks.as_ref().map_or(1, |ranks| ranks.time.count);

@@ -80,8 +80,7 @@ impl Merger {
         merged.methods = self.methods.into_iter().map(|(name, all)| (name, join(all))).collect();
         merged.categories = self.categories.into_rows();
         merged.tree = self.tree.into_rows();
-        let origin = merged.run.origin();
-        merged.for_each_row(|row| row.series.iter_mut().for_each(|s| s.make_relative(origin)));
+        merged.make_series_relative(merged.run.origin());
         merged.finish();
         merged
     }
@@ -92,8 +91,7 @@ impl Merger {
         if profile.processes.is_empty() {
             as_one_rank(&mut profile);
         }
-        let origin = profile.run.origin();
-        profile.for_each_row(|row| row.series.iter_mut().for_each(|s| s.make_absolute(origin)));
+        profile.make_series_absolute();
         let mut counted = BTreeSet::new();
         for row in &profile.categories {
             counted.extend(row.metrics.iter().filter(|m| m.1.is_available()).map(|m| m.0));
@@ -112,7 +110,7 @@ impl Merger {
         let merged = &mut self.merged;
         merged.processes.append(&mut profile.processes);
         merged.run.ranks = merged.run.ranks.max(profile.run.ranks);
-        merged.run.set_origin(merged.run.origin().min(origin));
+        merged.run.set_origin(merged.run.origin().min(profile.run.origin()));
         if let Some(overhead) = profile.run.overhead {
             merged.run.overhead = Some(overhead.saturating_add(merged.run.overhead.unwrap_or(0)));
         }

@@ -1,5 +1,7 @@
 //! A row's calls and time over the course of the run.
 
+use super::Profile;
+
 /// Calls and wall time in equal steps. The first step begins when the run does.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Series {
@@ -61,16 +63,6 @@ impl Series {
         *self = ours;
     }
 
-    /// Counts steps from 1970 rather than from a run that began at `origin`.
-    pub(super) fn make_absolute(&mut self, origin: u64) {
-        self.skipped = origin.saturating_add(self.step / 2) / self.step.max(1);
-    }
-
-    /// Counts steps from a run that began at `origin`.
-    pub(super) fn make_relative(&mut self, origin: u64) {
-        *self = Self { skipped: 0, ..Self::sum(&[self], self.step, Some(origin)) };
-    }
-
     /// The sum of `parts` from the time `from`, or else from their first step, in steps of at
     /// least `step`.
     fn sum(parts: &[&Self], step: u64, from: Option<u64>) -> Self {
@@ -99,5 +91,27 @@ impl Series {
             }
         }
         sum
+    }
+}
+
+impl Profile {
+    /// Counts every series' steps from 1970, so that those of different runs can be added.
+    pub(super) fn make_series_absolute(&mut self) {
+        let origin = self.run.origin();
+        self.for_each_row(|row| {
+            if let Some(series) = &mut row.series {
+                series.skipped = origin.saturating_add(series.step / 2) / series.step.max(1);
+            }
+        });
+    }
+
+    /// Makes every series begin at the time `origin`.
+    pub(super) fn make_series_relative(&mut self, origin: u64) {
+        self.for_each_row(|row| {
+            if let Some(series) = row.series.as_deref_mut() {
+                *series =
+                    Series { skipped: 0, ..Series::sum(&[series], series.step, Some(origin)) };
+            }
+        });
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{Amount, ByName, Histogram, Line, Metric, Profile, Row, Spread, ThreadRow, WALL_TIME};
+use super::{Amount, ByName, Histogram, Line, Metric, Profile, Row, ThreadRow};
 
 impl Profile {
     /// What happened between an `earlier` snapshot of the same process and this one.
@@ -32,9 +32,7 @@ impl Profile {
         }
         subtract_rows(&mut interval.categories, &earlier.categories);
         subtract_rows(&mut interval.tree, &earlier.tree);
-        interval.for_each_row(|row| {
-            row.series.iter_mut().for_each(|series| series.make_relative(before.elapsed));
-        });
+        interval.make_series_relative(before.elapsed);
         interval.finish();
         interval
     }
@@ -99,11 +97,7 @@ impl Row {
             subtract_metrics(&mut thread.metrics, &earlier.metrics);
             thread.calls > 0 || has_any(&thread.metrics)
         });
-        let times = self.by_thread.iter().filter_map(|thread| thread.metrics.get(WALL_TIME)?.total);
-        self.threads = times.map(|time| Spread::of(time.as_u64())).reduce(|mut all, one| {
-            all.absorb(&one);
-            all
-        });
+        self.threads = self.spread_by_thread();
     }
 
     #[inline]

@@ -122,9 +122,9 @@ impl<'a> Columns<'a> {
         let key = if has_counted { "declared_mflops" } else { "mflops" };
         choices.extend([
             first(key, declared, Kind::Rate(Basis::Declared)),
+            first("series", STRIP, Kind::Strip),
             first("imbalance", IMBALANCE, Kind::Imbalance),
             next("parallelism", "Parallelism", Kind::Parallelism),
-            first("series", STRIP, Kind::Strip),
             first("polls", "Polls", Kind::Polls),
             next("longest_poll", "Longest poll", Kind::LongestPoll),
             next("cancelled", "Cancelled", Kind::Cancelled),
@@ -242,7 +242,7 @@ impl<'a> Columns<'a> {
 }
 
 /// Whether much of a row's time is hwc's, in a profile from which that was not taken out.
-pub(super) fn still_has_overhead(profile: &Profile, row: &Row) -> bool {
+pub fn still_has_overhead(profile: &Profile, row: &Row) -> bool {
     profile.run.overhead.is_none() && row.has_high_overhead()
 }
 

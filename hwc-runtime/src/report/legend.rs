@@ -21,7 +21,8 @@ pub const OVERHEAD: (&str, &str) = (
     "!",
     "overhead: over a tenth of this time is hwc's own; measure a larger scope, or use `sample = N`",
 );
-pub(super) const THREADS: (&str, &str) =
+/// The mark after the name of a row that several threads ran, and its meaning.
+pub const THREADS: (&str, &str) =
     ("×n", "ran on n threads: its time is their sum, and its rate that of one");
 pub(super) const STRIP: (&str, &str) =
     ("Over the run:", "the mean time of a call, from start to end; · where no call ended");

@@ -18,9 +18,9 @@ use std::io::{self, Write};
 
 pub use breakdown::thread_rows;
 pub use charts::bin_ends;
-pub use columns::{UnknownColumn, title};
+pub use columns::{UnknownColumn, still_has_overhead, title};
 pub use header::{headline, run_facts};
-pub use legend::{MUTED, OPEN, OVERHEAD, mark, meaning};
+pub use legend::{MUTED, OPEN, OVERHEAD, THREADS, mark, meaning};
 pub use names::{ShortNames, natural_order};
 pub use select::{Sort, View, primary_metric};
 pub use table::Table;

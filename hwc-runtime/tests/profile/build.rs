@@ -1,7 +1,8 @@
 //! Profiles with known numbers.
 
 use hwc_runtime::profile::{
-    Amount, Cohort, Definition, Histogram, Metric, Profile, Rate, Row, Status, WALL_TIME,
+    Amount, Cohort, Definition, Histogram, Metric, Profile, Rate, Row, Series, Status, ThreadRow,
+    WALL_TIME,
 };
 use hwc_runtime::system::SystemInfo;
 
@@ -104,4 +105,15 @@ pub fn as_rank(mut profile: Profile, rank: u32, ranks: u32) -> Profile {
 pub fn chain(depth: usize) -> Row {
     let link = |inner, level| scope(&format!("level {level}"), &[1000]).over([inner]);
     (1..depth).rev().fold(scope("leaf", &[1000]), link)
+}
+
+/// A thread that made one call of this length.
+pub fn thread(name: &str, time: u64) -> ThreadRow {
+    let metrics = [(WALL_TIME.to_owned(), Metric::new(Status::Measured, time, time))].into();
+    ThreadRow { name: name.into(), threads: 1, calls: 1, metrics }
+}
+
+/// A series with one call of each of these lengths, and none where the length is 0.
+pub fn series(step: u64, times: impl IntoIterator<Item = u64>) -> Option<Box<Series>> {
+    Some(Box::new(Series::new(step, times.into_iter().map(|time| (time.min(1), time)))))
 }

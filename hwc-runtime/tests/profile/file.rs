@@ -90,6 +90,37 @@ fn an_editor_may_add_a_bom_crlf_and_keys() {
 }
 
 #[test]
+fn a_tool_may_rewrite_whole_numbers_as_floats() {
+    let text = fixed_keys().to_string().replace(":4,", ":4.0,").replace(":1,", ":1.0,");
+    assert!(text.contains(r#""calls":4.0"#) && text.contains(r#""format":1.0"#));
+    assert_eq!(Profile::from_json(text.replace("4096", "4.096e3").as_bytes()), read(&fixed_keys()));
+    let error = Profile::from_json(text.replace(":4.0,", ":4.5,").as_bytes()).unwrap_err();
+    assert!(error.to_string().contains("found 4.5, at /categories/0/calls"), "{error}");
+}
+
+#[test]
+fn the_optional_keys_need_only_their_main_parts() {
+    let mut file = fixed_keys();
+    file["machine"] = json!({"one_thread": {"mflops": {"f64": 9}, "bytes_per_second": {"L1": 2}},
+                             "all_threads": {}});
+    let keys = json!({
+        "roofline": {"bound": "DRAM", "share": 0.5},
+        "lines": [{"function": "f", "metrics": {"PAPI_TOT_INS": 3}}],
+        "by_thread": [{"name": "w", "calls": 4, "metrics": {"WALL_TIME": {"total": 100}}}],
+        "imbalance": 1.5, "parallelism": 2, "polls": 9, "cancelled": 1,
+        "series": {"step": 16, "calls": [4], "time": [100]}});
+    file["categories"][0].as_object_mut().unwrap().extend(keys.as_object().unwrap().clone());
+    let profile = read(&file).unwrap();
+    assert_eq!(profile.machine.as_ref().unwrap().one_thread.mflops["f64"], 9.0);
+    let written: Value = serde_json::from_str(&profile.to_json()).unwrap();
+    for key in ["lines", "imbalance", "polls", "cancelled", "series"] {
+        assert_eq!(written["categories"][0][key], keys[key]);
+    }
+    assert_eq!(written["categories"][0]["roofline"]["bound"], "DRAM");
+    assert_eq!(read(&written), Ok(profile));
+}
+
+#[test]
 fn the_fixed_keys_alone_are_a_profile() {
     let mut profile = read(&fixed_keys()).unwrap();
     profile.finish();
@@ -143,6 +174,7 @@ fn other_files_are_told_apart() {
     for text in foreign {
         assert!(matches!(error(text), ReadError::Foreign(_)), "{text:?}");
     }
+    assert_eq!(error(b"\x1f\x8b\x08"), ReadError::Compressed { format: "gzip", tool: "gunzip" });
     assert_eq!(error(br#"{"categories":7,"format":2}"#), ReadError::Newer { format: 2 });
     let mut readable = fixed_keys();
     readable["format"] = json!(3);
@@ -168,6 +200,7 @@ fn contradictions_are_named() {
         (time, "p50", json!(41), "out of order"),
         (time, "histogram", json!([1, 2, 3]), "without a count"),
         (time, "histogram", json!([u64::MAX, 1]), "impossible bucket"),
+        (row, "series", json!({"step": 1, "calls": [1], "time": []}), "series"),
         ("", "categories", twice, "occurs twice"),
     ] {
         let mut file = fixed_keys();

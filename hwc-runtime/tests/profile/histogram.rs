@@ -39,6 +39,17 @@ fn counts_that_overflow_still_give_values_in_range() {
 }
 
 #[test]
+fn an_hdr_histogram_has_the_same_calls() {
+    let dense = histogram(&Vec::from_iter((1..=1000).map(|n| n * 1000))).to_hdr(1.0);
+    assert_eq!(dense.len(), 1000);
+    for (share, exact) in [(0.0, 1e3), (0.5, 5e5), (0.99, 9.9e5), (1.0, 1e6)] {
+        assert!((dense.value_at_quantile(share) as f64 / exact - 1.0).abs() < 0.005, "{share}");
+    }
+    assert_eq!(of_floats(&[0.25, 0.5]).to_hdr(1000.0).max(), 500);
+    assert_eq!(histogram(&[0, u64::MAX]).to_hdr(1.0).len(), 2);
+}
+
+#[test]
 fn bins_are_logarithmic_and_hold_every_call() {
     assert_eq!(histogram(&[1, 2, 20, 30, 40, 1000]).bins(3).counts, [2, 3, 1]);
     assert_eq!(histogram(&[0, 1, 5, 9]).bins(3).counts, [2, 1, 1]);

@@ -5,7 +5,9 @@ mod file;
 mod fixture;
 mod formula;
 mod histogram;
+mod intervals;
 mod merge;
+mod over_time;
 mod rates;
 mod table;
 

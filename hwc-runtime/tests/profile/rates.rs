@@ -29,6 +29,117 @@ fn flops_are_own_then_counted_then_the_childrens() {
 }
 
 #[test]
+fn counted_and_declared_rates_are_kept_apart() {
+    let both = scope("a", &[1000]).with(DECLARED_FLOPS, Status::Declared, 2000);
+    let row = category([both.counting(COUNTED_FLOPS, 3000)]);
+    assert_eq!(row.counted_rate(), value(3000.0, Status::Measured));
+    assert_eq!(row.declared_rate(), value(2000.0, Status::Declared));
+}
+
+#[test]
+fn a_sampled_rate_divides_the_measured_calls_own_work_by_their_own_time() {
+    // A few calls that were not measured did most of the work, so the estimated time is too low.
+    let sampled = || {
+        let row = Row { calls: 100, ..scope("a", &[1]) }.with(WALL_TIME, Status::Sampled, 10_000);
+        let mut row = row.with(DECLARED_FLOPS, Status::Declared, 900_000);
+        row.set_measured(10, &[(WALL_TIME, 1000.0), (DECLARED_FLOPS, 363.0)]);
+        row
+    };
+    let formulas = "share=$0/@0; work=flops; each=flops/calls; cost=WALL_TIME/flops";
+    let mut twice = sampled();
+    twice.absorb(sampled());
+    for (row, times) in [(sampled(), 1.0), (twice, 2.0)] {
+        let row = with_formulas(profile([row]), formulas).categories.remove(0);
+        assert_eq!([row.rate(), row.declared_rate()], [value(363.0, Status::Sampled); 2]);
+        assert_eq!(row.value("cost"), value(1000.0 / 363.0, Status::Sampled));
+        assert_eq!(row.value("share"), value(1.0, Status::Sampled));
+        assert_eq!(row.value("work"), value(900_000.0 * times, Status::Declared));
+        assert_eq!(row.value("each"), value(9000.0, Status::Declared));
+    }
+}
+
+#[test]
+fn flops_from_one_child_are_not_divided_by_bytes_from_another() {
+    let declaring = |name, metrics: &[&str]| {
+        metrics.iter().fold(scope(name, &[100]), |row, name| row.with(name, Status::Declared, 80))
+    };
+    let both = [DECLARED_FLOPS, DECLARED_BYTES];
+    let intensity = |children: [Row; 2]| {
+        let root = declaring("root", &both).over([declaring("parent", &both).over(children)]);
+        let profile = profile([root]);
+        ["root", "parent"]
+            .map(|name| profile.category(name).unwrap().derived.get("flops/byte").copied())
+    };
+    assert_eq!(intensity([declaring("a", &both[..1]), declaring("b", &both[1..])]), [None; 2]);
+    assert_eq!(intensity([declaring("a", &both), declaring("b", &[])]), [Some(1.0); 2]);
+}
+
+#[test]
+fn a_declaration_that_the_count_contradicts_gets_a_note() {
+    let notes = |declared, status, is_own| {
+        let row = scope("a", &[1]).with(DECLARED_FLOPS, Status::Declared, declared);
+        let mut profile = profile([row.with(COUNTED_FLOPS, status, 100).cohort(is_own)]);
+        profile.finish();
+        profile.notes
+    };
+    let note = |how| {
+        format!(
+            "The declared flops are not what was counted in a ({how}). Check the `flops` argument."
+        )
+    };
+    assert_eq!(notes(1000, Status::Measured, true), [note("10.0 times the count")]);
+    assert_eq!(notes(25, Status::Simulated, true), [note("1/4.0 of the count")]);
+    assert!(notes(200, Status::Measured, true).is_empty());
+    assert!(notes(25, Status::Measured, false).is_empty(), "its children declared only a part");
+    assert!(notes(1000, Status::Partial, true).is_empty(), "its workers were not counted");
+}
+
+#[test]
+fn a_row_that_is_mostly_overhead_is_approximate_and_ranks_last_if_it_is_short() {
+    let costing = |name, times: &[u64], overhead| Row { overhead, ..scope(name, times) };
+    let short = || costing("step", &[2; 500], 9000);
+    let profile = profile([
+        costing("accessor", &[3; 1000], 9000),
+        costing("parser", &[5000], 90_000).over([short()]),
+        costing("step", &[50_000], 10),
+        costing("cold", &[100], 10),
+    ]);
+    let order = profile.hot_spots(WALL_TIME);
+    let order = order.iter().map(|row| (&*row.name, row.metrics[WALL_TIME].status));
+    let (exact, rough) = (Status::Measured, Status::Approximate);
+    let expected = [("step", exact), ("parser", rough), ("cold", exact), ("accessor", rough)];
+    assert_eq!(Vec::from_iter(order), expected);
+    assert!(profile.node(&["parser", "step"]).unwrap().is_too_short());
+}
+
+#[test]
+fn shares_are_of_the_run_without_hwc() {
+    let mut profile = profile([scope("a", &[600])]);
+    (profile.run.elapsed, profile.run.overhead) = (1000, Some(200));
+    assert_eq!((profile.overhead_share(), profile.run_time()), (Some(0.2), Some(800.0)));
+    assert_eq!(profile.share_in_scopes(), Some(0.75));
+    assert_eq!(profile.tree[0].share_of(800.0), value(0.75, Status::Measured));
+}
+
+#[test]
+fn formulas_can_use_percentiles_and_self_values() {
+    let times = Vec::from_iter(1..=100);
+    let misses =
+        Metric { histogram: Some(histogram(&[2, 4, 9])), ..Metric::new(Status::Scaled, 15, 3) };
+    let row =
+        scope("a", &times).set("cache-misses", misses).rates(&[5, 7]).counting(COUNTED_FLOPS, 1);
+    let formulas = "tail=WALL_TIME.p99/wall_time.P50; ends=WALL_TIME.max-WALL_TIME.min; \
+        fine=WALL_TIME.p12.5; braces={cache-misses}.p50; own={cache-misses}.self; slow=mflops.p1; \
+        typo=WALL_TIME.p101";
+    let profile = with_formulas(profile([row]), formulas);
+    let row = &profile.categories[0];
+    let found = ["tail", "ends", "fine", "braces", "own", "slow"].map(|name| row.derived[name]);
+    assert_eq!(found, [1.98, 99.0, 13.0, 4.0, 3.0, 5.0]);
+    assert_eq!(row.derived_status["braces"], Status::Scaled);
+    assert!(profile.notes[0].contains("a percentile such as .p99"), "{:?}", profile.notes);
+}
+
+#[test]
 fn no_flops_or_no_time_is_no_rate() {
     assert_eq!(category([scope("a", &[1000])]).mflops, None);
     assert_eq!(category([scope("a", &[0]).counting(COUNTED_FLOPS, 5)]).mflops, None);

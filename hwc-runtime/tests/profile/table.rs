@@ -2,10 +2,10 @@
 
 use expect_test::expect_file;
 use hwc_runtime::profile::{
-    COUNTED_FLOPS, DECLARED_BYTES, DECLARED_FLOPS, MAX_DEPTH, Metric, Profile, Row, Spread, Status,
-    WALL_TIME,
+    Bound, COUNTED_FLOPS, DECLARED_BYTES, DECLARED_FLOPS, LATENCY, Line, MAX_DEPTH, Metric,
+    Profile, Roofline, Row, Spread, Status, ThreadRow, WALL_TIME,
 };
-use hwc_runtime::report::{ShortNames, Sort, Table, View, units};
+use hwc_runtime::report::{ShortNames, Sort, Table, View, thread_rows, units};
 use proptest::prelude::*;
 use unicode_width::UnicodeWidthStr;
 
@@ -16,11 +16,10 @@ use crate::seeded;
 fn snapshot(name: &str, text: impl ToString) {
     let text = text.to_string();
     expect_file![format!("snapshots/{name}.txt")].assert_eq(&text);
-    assert!(fits(&text));
 }
 
-fn fits(text: &str) -> bool {
-    text.lines().all(|line| line.width() <= 100 && !line.ends_with(' '))
+fn fits(text: &str, width: usize) -> bool {
+    text.lines().all(|line| line.width() <= width && !line.ends_with(' '))
 }
 
 /// 2,000 values that bunch around `middle`.
@@ -96,7 +95,9 @@ fn further_events_and_formulas_go_to_further_panels() {
     let exchange = exchange.counting("cache-references", 48_000_000);
     solver.children.push(exchange.with(DECLARED_BYTES, Status::Declared, 3 << 30));
     let formulas = "CPI=PAPI_TOT_CYC/PAPI_TOT_INS; % of time=100*$0/@0";
-    snapshot("panels", with_formulas(profile([solver]), formulas));
+    let profile = with_formulas(profile([solver]), formulas);
+    snapshot("panels", Table::new(&profile).width(Some(100)));
+    assert_eq!(profile.to_string().matches("Scope").count(), 1, "with no width, no panels");
 }
 
 #[test]
@@ -168,9 +169,105 @@ fn any_column_sorts() {
 }
 
 #[test]
-fn the_deepest_tree_fits() {
-    let text = profile([chain(MAX_DEPTH)]).to_string();
-    assert!(fits(&text) && text.contains("depth 199 └─ leaf"), "{text}");
+fn a_deep_tree_keeps_its_indentation_and_fits() {
+    snapshot("deep", profile([chain(28)]));
+    let text = Table::new(&profile([chain(MAX_DEPTH)])).width(Some(80)).to_string();
+    assert!(fits(&text, 80) && text.contains("+192       └ leaf"), "{text}");
+}
+
+#[test]
+fn numbers_in_names_sort_by_their_value() {
+    let names = ["Lead", "level 1", "level 2", "level 10", "level 010b", "n = 9", "n = 1024"];
+    let profile = profile(names.iter().rev().map(|name| scope(name, &[1])));
+    let rows = Table::new(&profile).sort(Sort::Name).rows();
+    assert_eq!(Vec::from_iter(rows.iter().map(|(_, row)| &*row.name)), names);
+}
+
+#[test]
+fn a_program_with_no_arithmetic_has_no_columns_for_it() {
+    let text = profile([scope("parse", &[100]).counting(COUNTED_FLOPS, 0)]).to_string();
+    assert!(!text.contains("FP ops") && !text.contains("MFLOP/s"), "{text}");
+}
+
+/// A step in `exchange`, a straggler in `smooth`, a handler that waits, and two tiny scopes.
+fn service() -> Profile {
+    const MS: u64 = 1_000_000;
+    let over_run =
+        |row, time: fn(u64) -> u64| Row { series: series(1 << 26, (0..36).map(time)), ..row };
+    let exchange =
+        over_run(scope("exchange", &around(221_000)), |at| if at < 27 { 100 } else { 600 });
+    let fft = over_run(scope("FFT", &around(455_000)), |at| 1000 + at % 3 * 20);
+    let smooth =
+        Row { imbalance: Some(1.6), parallelism: Some(2.5), ..scope("smooth", &[400 * MS]) };
+    let rows = over_run(scope("rows", &[200 * MS, 200 * MS, 200 * MS, 400 * MS]), |at| at / 30);
+    let latency = scope("", &around(22 * MS)).metrics[WALL_TIME].clone();
+    let handler = Row {
+        polls: 6000,
+        cancelled: 3,
+        longest_poll: Some(190_000),
+        ..scope("handler", &around(213_000))
+    };
+    let accessor = Row { overhead: 20_000, ..scope("accessor", &[2; 1000]) };
+    let muted = Row { calls: 5_000_000, muted: 4_999_000, ..accessor.clone() };
+    let muted = Row { name: "muted".into(), ..muted.set(WALL_TIME, Metric::unavailable("muted")) };
+    let children =
+        [exchange, fft, smooth.over([rows]), handler.set(LATENCY, latency), accessor, muted];
+    let mut profile = profile([scope("main", &[2380 * MS]).over(children)]);
+    (profile.run.program, profile.run.started) = ("cg".into(), 1_700_000_000);
+    profile.run.overhead = Some(3 * MS);
+    let rows = profile.categories.iter_mut().find(|row| row.name == "rows").unwrap();
+    rows.threads = Some(Spread { count: 4, min: 200 * MS, max: 400 * MS, total: 1000 * MS });
+    let short_lived = ThreadRow { threads: 2, calls: 2, ..thread("pool", 400 * MS) };
+    rows.by_thread = vec![thread("worker-1", 200 * MS), thread("worker-2", 400 * MS), short_lived];
+    profile
+}
+
+#[test]
+fn when_and_on_which_thread() {
+    let profile = service();
+    let threads = thread_rows(&profile);
+    let tables = [
+        Table::new(&profile),
+        Table::new(&profile).width(Some(80)),
+        Table::new(&profile).by_thread(&threads).filter("rows"),
+    ];
+    snapshot("service", tables.map(|table| table.to_string()).join("\n"));
+}
+
+#[test]
+fn columns_can_be_chosen() {
+    let mut profile = profile([solver().counting("PAPI_L1_DCM", 7)]);
+    profile.background = vec!["PAPI_L1_DCM".into()];
+    assert!(!profile.to_string().contains("PAPI_L1_DCM"));
+    let names = ["ipc", "% Run", "TIME", "max", "papi_l1_dcm", "cycles", "MFLOP/s"];
+    snapshot("columns", Table::new(&profile).columns(&names).unwrap());
+    let unknown = Table::new(&profile).columns(&["time", "polls"]).unwrap_err();
+    assert_eq!(
+        (&*unknown.name, &unknown.known[..3]),
+        ("polls", &["calls", "time", "share"].map(String::from)[..])
+    );
+}
+
+#[test]
+fn the_roofline_verdict_and_the_hot_lines() {
+    let mut profile = profile([solver()]);
+    let line = |number: u32| Line {
+        function: "app::fft::butterfly".into(),
+        file: (number > 1).then(|| "/home/me/app/src/fft.rs".into()),
+        line: (number > 1).then_some(number * 10),
+        metrics: [(INS, 800), (COUNTED_FLOPS, 400), ("PAPI_L1_DCM", 8)]
+            .map(|(name, count)| (name.to_owned(), (count / u64::from(number)).into()))
+            .into(),
+    };
+    let fft = profile.categories.iter_mut().find(|row| row.name == "FFT").unwrap();
+    fft.lines = (1..=8).map(line).collect();
+    let verdict = "memory-bound, 85% of DRAM".into();
+    let (mflops, intensity) = (Some(4809.0), Some(0.25));
+    fft.roofline = Some(Box::new(Roofline { verdict, mflops, intensity, ..Roofline::default() }));
+    let bare = Roofline { bound: Bound::L2, share: 0.4, ..Roofline::default() };
+    profile.categories[0].roofline = Some(Box::new(bare));
+    snapshot("roofline", &profile);
+    assert!(fits(&Table::new(&profile).width(Some(64)).to_string(), 64));
 }
 
 #[test]
@@ -224,13 +321,15 @@ proptest! {
     #[test]
     fn any_names_and_numbers_fit(
         rows in prop::collection::btree_map("(?s).{0,150}[^\\s]", (0..1_u64 << 60, 0..60_u32), 1..6),
+        width in 64..200_usize,
         event in "(?s).{0,80}[^\\s]",
     ) {
         let row = |(name, &(large, shift)): (&String, &(u64, u32))| {
             let row = scope(name, &[1, 2, large >> shift]).rates(&[0, shift.into(), large]);
             row.counting(CYC, large >> shift).with(INS, Status::Scaled, large).counting(COUNTED_FLOPS, large).counting(&event, 1)
         };
-        let text = profile([scope("main", &[1]).over(rows.iter().map(row))]).to_string();
-        prop_assert!(fits(&text) && !text.contains(|c: char| c.is_control() && c != '\n'), "{text}");
+        let profile = profile([scope("main", &[1]).over(rows.iter().map(row))]);
+        let text = Table::new(&profile).width(Some(width)).to_string();
+        prop_assert!(fits(&text, width) && !text.contains(|c: char| c.is_control() && c != '\n'), "{text}");
     }
 }
