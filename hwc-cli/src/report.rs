@@ -12,6 +12,7 @@ use hwc_runtime::report::{self, Sort, Stream, Table, View};
 use crate::error::Error;
 use crate::export::{counted, csv, folded, hatchet, html, papi, pprof};
 use crate::input::Inputs;
+use crate::simulate::listing;
 use crate::{roofline, sink};
 
 /// Show or convert a profile, or merge those of a job's ranks.
@@ -154,7 +155,9 @@ impl Args {
                 let width = report::width_of(output.is_none().then_some(Stream::Stdout));
                 let table = self.rows.apply(table.color(color).width(width), profile)?;
                 let table = with_columns(table, &self.columns)?;
-                sink::write(output, |out| write!(out, "{table}"))
+                let is_whole = self.columns.is_empty() && threads.is_none();
+                let lines = if is_whole { self.rows.source_lines(profile) } else { String::new() };
+                sink::write(output, |out| write!(out, "{table}{lines}"))
             }
             Format::Csv => {
                 let table = table.view(View::Flat).max_rows(usize::MAX);
@@ -197,6 +200,14 @@ fn with_columns<'a>(table: Table<'a>, names: &[String]) -> Result<Table<'a>, Err
 }
 
 impl Rows {
+    /// The hottest source lines of the categories that the filter keeps.
+    fn source_lines(&self, profile: &Profile) -> String {
+        let table = Table::new(profile).view(View::Flat).max_rows(usize::MAX);
+        let rows = table.filter(self.filter.as_deref().unwrap_or_default()).rows();
+        let with_lines = rows.into_iter().map(|(_, row)| row).filter(|row| !row.lines.is_empty());
+        listing::lines(&Profile { categories: with_lines.cloned().collect(), ..Profile::default() })
+    }
+
     fn apply<'a>(&self, mut table: Table<'a>, profile: &Profile) -> Result<Table<'a>, Error> {
         if let Some(sort) = &self.sort {
             if let Sort::Column(name) = sort

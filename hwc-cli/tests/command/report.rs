@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::process::Stdio;
 
-use hwc_runtime::profile::{Profile, ThreadRow, WALL_TIME};
+use hwc_runtime::profile::{Line, Profile, ThreadRow, WALL_TIME};
 
 use crate::desk::*;
 
@@ -186,6 +186,19 @@ fn each_thread_gets_a_row_with_its_own_rates() {
         ["fft 4.00 s 1,500", "├─ slow 3.00 s 2,000", "└─ fast 1.00 s 6,000"]
     );
     assert!(desk.out("report threads.json --by thread -f csv").contains("\"slow\""));
+}
+
+#[test]
+fn source_lines_follow_the_table() {
+    let desk = Desk::new();
+    let mut simulated = rank(0, 1);
+    for row in &mut simulated.categories {
+        let (function, metrics) = (format!("in_{}", row.name), [(INS.into(), 5.into())].into());
+        row.lines = vec![Line { function, file: Some("a.rs".into()), line: Some(7), metrics }];
+    }
+    desk.save("lines.json", &simulated);
+    let text = squeezed(&desk.out("report lines.json --filter FFT")).join("\n");
+    assert!(text.contains("a.rs:7 in_fft") && !text.contains("in_solve"), "{text}");
 }
 
 #[test]

@@ -341,6 +341,7 @@ impl Profile {
     }
 
     /// Computes the rates and derived columns of rows that are parts of this profile's rows.
+    #[inline]
     pub(crate) fn derive_for(&self, rows: &mut dyn Iterator<Item = &mut Row>) {
         let columns = Columns::of(self).columns;
         for row in rows {

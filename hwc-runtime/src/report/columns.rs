@@ -8,7 +8,7 @@ use crate::profile::{
 };
 
 const CYCLES: &str = "PAPI_TOT_CYC";
-pub(super) const INSTRUCTIONS: &str = "PAPI_TOT_INS";
+const INSTRUCTIONS: &str = "PAPI_TOT_INS";
 const IPC: &str = "IPC";
 pub(super) const STRIP: &str = "Over the run";
 pub(super) const IMBALANCE: &str = "Imbalance";

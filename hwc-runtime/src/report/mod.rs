@@ -1,6 +1,5 @@
 //! The table that a person reads.
 
-mod breakdown;
 mod charts;
 mod columns;
 mod grid;
@@ -12,11 +11,11 @@ mod spread;
 mod table;
 mod terminal;
 mod text;
+mod threads;
 pub mod units;
 
 use std::io::{self, Write};
 
-pub use breakdown::thread_rows;
 pub use charts::bin_ends;
 pub use columns::{UnknownColumn, still_has_overhead, title};
 pub use header::{headline, run_facts};
@@ -26,6 +25,7 @@ pub use select::{Sort, View, primary_metric};
 pub use table::Table;
 pub use terminal::{Stream, wants_color, width_of};
 pub use text::harmless;
+pub use threads::thread_rows;
 
 use crate::profile::Profile;
 

@@ -5,7 +5,6 @@ use std::fmt;
 
 use anstyle::Style;
 
-use super::breakdown::{line_columns, line_rows};
 use super::charts::{self, Chart};
 use super::columns::{self, Columns, Shown, UnknownColumn};
 use super::grid::{Grid, Group, Label};
@@ -17,10 +16,6 @@ use crate::profile::{Profile, Row};
 
 const DEFAULT_ROWS: usize = 200;
 const MAX_CHARTS: usize = 12;
-/// How many categories list their source lines, and how many lines each lists. A filter picks out
-/// few categories, which then list more.
-const LINES: (usize, usize) = (10, 5);
-const FILTERED_LINES: (usize, usize) = (10, 20);
 /// A narrower page has no room for a name beside a histogram.
 const MIN_WIDTH: usize = 64;
 const NO_WIDTH: usize = 1 << 20;
@@ -156,7 +151,6 @@ impl<'a> Report<'a> {
         self.write_rows()?;
         if self.table.columns.is_none() && self.table.threads.is_none() {
             self.write_section("Roofline", |row| row.roofline.is_some(), spread::roofline)?;
-            self.write_lines()?;
             self.write_charts()?;
             self.write_section("Over ranks", |row| row.ranks.is_some(), spread::over_ranks)?;
             self.write_section("Over threads", Row::is_threaded, spread::over_threads)?;
@@ -224,37 +218,6 @@ impl<'a> Report<'a> {
         let (rows, left_out) = self.categories(&applies, usize::MAX);
         let labels: Vec<_> = rows.iter().map(|row| Label::Name(0, self.name(row))).collect();
         self.write_grid(&Grid::new(title, &labels, &columns(&rows), self.page.width), left_out)
-    }
-
-    fn write_lines(&mut self) -> fmt::Result {
-        let &Table { profile, max_rows, ref filter, .. } = self.table;
-        let (scopes, lines) = match max_rows {
-            usize::MAX => (max_rows, max_rows),
-            _ if filter.is_empty() => LINES,
-            _ => FILTERED_LINES,
-        };
-        // Lines hold self counts, so the scopes with the most of those come first.
-        let selector = Selector { sort: &Sort::SelfTime, ..self.selector };
-        let with_lines = profile.categories.iter().filter(|row| !row.lines.is_empty());
-        let Selection { lines: chosen, left_out } =
-            selector.select(with_lines, scopes.min(max_rows));
-        if chosen.is_empty() {
-            return Ok(());
-        }
-        let mut scopes: Vec<_> = chosen.iter().map(|(_, row)| line_rows(row, lines)).collect();
-        profile.derive_for(&mut scopes.iter_mut());
-        profile.derive_for(&mut scopes.iter_mut().flat_map(|scope| &mut scope.children));
-        let (mut labels, mut rows) = (Vec::new(), Vec::new());
-        for scope in &scopes {
-            labels.push(Label::Name(0, self.name(scope)));
-            rows.push((scope, scope));
-            for line in &scope.children {
-                labels.push(Label::Name(1, harmless(&line.name).into_owned()));
-                rows.push((line, scope));
-            }
-        }
-        let groups = line_columns(&rows);
-        self.write_grid(&Grid::new("Source lines", &labels, &groups, self.page.width), left_out)
     }
 
     fn write_footer(&mut self) -> fmt::Result {

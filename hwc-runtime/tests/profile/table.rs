@@ -2,8 +2,8 @@
 
 use expect_test::expect_file;
 use hwc_runtime::profile::{
-    Bound, COUNTED_FLOPS, DECLARED_BYTES, DECLARED_FLOPS, LATENCY, Line, MAX_DEPTH, Metric,
-    Profile, Roofline, Row, Spread, Status, ThreadRow, WALL_TIME,
+    Bound, COUNTED_FLOPS, DECLARED_BYTES, DECLARED_FLOPS, LATENCY, MAX_DEPTH, Metric, Profile,
+    Roofline, Row, Spread, Status, ThreadRow, WALL_TIME,
 };
 use hwc_runtime::report::{ShortNames, Sort, Table, View, thread_rows, units};
 use proptest::prelude::*;
@@ -249,18 +249,9 @@ fn columns_can_be_chosen() {
 }
 
 #[test]
-fn the_roofline_verdict_and_the_hot_lines() {
+fn the_roofline_verdicts() {
     let mut profile = profile([solver()]);
-    let line = |number: u32| Line {
-        function: "app::fft::butterfly".into(),
-        file: (number > 1).then(|| "/home/me/app/src/fft.rs".into()),
-        line: (number > 1).then_some(number * 10),
-        metrics: [(INS, 800), (COUNTED_FLOPS, 400), ("PAPI_L1_DCM", 8)]
-            .map(|(name, count)| (name.to_owned(), (count / u64::from(number)).into()))
-            .into(),
-    };
     let fft = profile.categories.iter_mut().find(|row| row.name == "FFT").unwrap();
-    fft.lines = (1..=8).map(line).collect();
     let verdict = "memory-bound, 85% of DRAM".into();
     let (mflops, intensity) = (Some(4809.0), Some(0.25));
     fft.roofline = Some(Box::new(Roofline { verdict, mflops, intensity, ..Roofline::default() }));
