@@ -134,6 +134,10 @@ pub struct Cpu {
     kind_count: usize,
     /// The length of an SVE vector, in bits, where there is SVE.
     pub vector_bits: Option<u16>,
+    /// On a chip with several kinds of core, how many general counters all of them have.
+    pub common_counters: Option<u8>,
+    /// Whether two threads may share a core. It is true unless the kernel says otherwise.
+    pub has_smt: bool,
     /// Recipes that go before hwc's own.
     pub custom: CustomRecipes,
 }
@@ -149,7 +153,15 @@ impl Cpu {
     /// A CPU with one kind of core.
     pub const fn new(id: CpuId) -> Cpu {
         let kinds = [CoreKind::plain(id); MAX_CORE_KINDS];
-        Cpu { kinds, kind_count: 1, vector_bits: None, custom: CustomRecipes::new("") }
+        let custom = CustomRecipes::new("");
+        Cpu {
+            kinds,
+            kind_count: 1,
+            vector_bits: None,
+            common_counters: None,
+            has_smt: true,
+            custom,
+        }
     }
 
     /// A CPU with these kinds of core, of which it keeps four. With none it is unidentified.
@@ -159,6 +171,9 @@ impl Cpu {
             cpu.kinds[index] = kind;
             cpu.kind_count = index + 1;
         }
+        // No core of a hybrid chip has had fewer than four.
+        let counters = cpu.kinds().iter().map(|kind| kind.general_counters().unwrap_or(4));
+        cpu.common_counters = counters.min().filter(|_| cpu.kind_count > 1);
         cpu
     }
 

@@ -1,10 +1,73 @@
 //! Asks the CPU and the kernel what this machine is, without allocating.
 #![allow(unsafe_code)]
+#![allow(dead_code, reason = "each architecture uses its own part, and the tests use all")]
 
 pub(super) use arch::cpu;
 
+use super::cpu::MAX_CORE_KINDS;
+use super::sysfs::{Files, PMUS};
+use super::{CoreClass, CoreKind, Cpu, CpuId};
+
+/// An x86 chip. `sole_class` is asked only if the kernel shows one PMU for all of its cores.
+pub fn x86(files: &dyn Files, id: CpuId, sole_class: impl FnOnce() -> CoreClass) -> Cpu {
+    if !matches!(id, CpuId::Intel { .. }) {
+        return Cpu::new(id);
+    }
+    let classes = [CoreClass::Performance, CoreClass::Efficient, CoreClass::LowPower];
+    let listed = classes
+        .map(|class| Some(CoreKind { id, class, pmu: Some(pmu_type(files, class.pmu_name())?) }));
+    // The kernel lists each PMU of a hybrid model, even one whose cores are off or absent. Opening
+    // an event on such a PMU gives ENOMEM.
+    let is_online = |kind: &CoreKind| first_cpu(files, kind.class.pmu_name()).is_some();
+    let mut cpu = Cpu::with_kinds(listed.into_iter().flatten().filter(is_online));
+    if cpu.kinds()[0].pmu.is_none() {
+        cpu = Cpu::with_kinds([CoreKind { id, class: sole_class(), pmu: None }]);
+    }
+    // Cores that are off count here, since they may be switched on while the program runs.
+    cpu.common_counters = Cpu::with_kinds(listed.into_iter().flatten()).common_counters;
+    cpu.has_smt = files.number(format_args!("/sys/devices/system/cpu/smt/active")) != Some(0);
+    cpu
+}
+
+/// An Arm chip, which has a PMU for each design of core.
+pub fn arm(files: &dyn Files) -> Cpu {
+    let id_of = |cpu: u64| {
+        let path = "regs/identification/midr_el1";
+        let midr = files.number(format_args!("/sys/devices/system/cpu/cpu{cpu}/{path}"));
+        midr.map_or(CpuId::Other, |midr| CpuId::Arm {
+            implementer: (midr >> 24 & 0xff) as u16,
+            part: (midr >> 4 & 0xfff) as u16,
+        })
+    };
+    let mut kinds = [None; MAX_CORE_KINDS];
+    let mut free = kinds.iter_mut();
+    files.list(PMUS, &mut |name| {
+        if let Some(cpu) = first_cpu(files, name)
+            && let Some(slot) = free.next()
+        {
+            *slot = Some(CoreKind { pmu: pmu_type(files, name), ..CoreKind::plain(id_of(cpu)) });
+        }
+    });
+    kinds.sort_unstable_by_key(|kind| kind.map(|kind| kind.pmu));
+    let cpu = Cpu::with_kinds(kinds.into_iter().flatten());
+    match *cpu.kinds() {
+        [only] => Cpu::new(if only.pmu.is_some() { only.id } else { id_of(0) }),
+        _ => cpu,
+    }
+}
+
+fn pmu_type(files: &dyn Files, name: &str) -> Option<u32> {
+    files.number(format_args!("{PMUS}/{name}/type"))?.try_into().ok()
+}
+
+/// Only a core's PMU has the file `cpus`; the others have `cpumask`.
+fn first_cpu(files: &dyn Files, pmu: &str) -> Option<u64> {
+    files.number(format_args!("{PMUS}/{pmu}/cpus"))
+}
+
 #[cfg(target_arch = "x86_64")]
 mod arch {
+    use crate::event::sysfs::Host;
     use crate::event::{CoreClass, CoreKind, Cpu, CpuId};
 
     pub fn cpu() -> Cpu {
@@ -12,17 +75,7 @@ mod arch {
         let [vendor, version] = [0, 1].map(cpuid);
         let vendor = [vendor.ebx, vendor.edx, vendor.ecx].map(u32::to_le_bytes);
         let id = identify(vendor.as_flattened(), version.eax);
-        if !matches!(id, CpuId::Intel { .. }) {
-            return Cpu::new(id);
-        }
-        let classes = [CoreClass::Performance, CoreClass::Efficient, CoreClass::LowPower];
-        let hybrid = Cpu::with_kinds(classes.into_iter().filter_map(|class| {
-            Some(CoreKind { id, class, pmu: Some(super::pmu_type(class.pmu_name())?) })
-        }));
-        if hybrid.kinds()[0].pmu.is_some() {
-            return hybrid;
-        }
-        Cpu::with_kinds([CoreKind { id, class: sole_class(id, version.ecx), pmu: None }])
+        super::x86(&Host, id, || sole_class(id, version.ecx))
     }
 
     /// The class of a chip that has one PMU. Some chips of a hybrid model have one kind of core.
@@ -74,38 +127,13 @@ mod arch {
 
 #[cfg(all(target_arch = "aarch64", target_os = "linux"))]
 mod arch {
-    use super::{pmu_type, sysfs};
-    use crate::event::cpu::MAX_CORE_KINDS;
-    use crate::event::{CoreKind, Cpu, CpuId};
+    use crate::event::Cpu;
+    use crate::event::sysfs::Host;
 
     pub fn cpu() -> Cpu {
-        let mut kinds = [None; MAX_CORE_KINDS];
-        let mut free = kinds.iter_mut();
-        // Only a core's PMU has a file `cpus`; the others have `cpumask`.
-        sysfs::for_each_pmu(|name| {
-            let first_cpu = sysfs::number(format_args!("{}/{name}/cpus", sysfs::PMUS));
-            if let Some(first_cpu) = first_cpu
-                && let Some(slot) = free.next()
-            {
-                *slot = Some(CoreKind { pmu: pmu_type(name), ..CoreKind::plain(id_of(first_cpu)) });
-            }
-        });
-        kinds.sort_unstable_by_key(|kind| kind.map(|kind| kind.pmu));
-        let mut cpu = Cpu::with_kinds(kinds.into_iter().flatten());
-        if let [only] = *cpu.kinds() {
-            cpu = Cpu::new(if only.pmu.is_some() { only.id } else { id_of(0) });
-        }
+        let mut cpu = super::arm(&Host);
         cpu.vector_bits = vector_bits();
         cpu
-    }
-
-    fn id_of(cpu: u64) -> CpuId {
-        let path = "regs/identification/midr_el1";
-        let midr = sysfs::number(format_args!("/sys/devices/system/cpu/cpu{cpu}/{path}"));
-        midr.map_or(CpuId::Other, |midr| CpuId::Arm {
-            implementer: (midr >> 24 & 0xff) as u16,
-            part: (midr >> 4 & 0xfff) as u16,
-        })
     }
 
     fn vector_bits() -> Option<u16> {
@@ -123,70 +151,5 @@ mod arch {
 
     pub fn cpu() -> Cpu {
         Cpu::new(CpuId::Other)
-    }
-}
-
-#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
-fn pmu_type(name: &str) -> Option<u32> {
-    sysfs::number(format_args!("{}/{name}/type", sysfs::PMUS))?.try_into().ok()
-}
-
-#[cfg(all(not(target_os = "linux"), target_arch = "x86_64"))]
-fn pmu_type(_: &str) -> Option<u32> {
-    None
-}
-
-#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
-mod sysfs {
-    use std::fmt;
-    use std::fs::File;
-    use std::io::{Read, Write};
-
-    pub const PMUS: &str = "/sys/bus/event_source/devices";
-
-    /// The first number in a file, be it `8`, `0x410fd0c1` or `4-7,12`.
-    pub fn number(path: fmt::Arguments<'_>) -> Option<u64> {
-        // std passes a path this short to the kernel from its stack.
-        let mut buffer = [0; 256];
-        let mut cursor = std::io::Cursor::new(&mut buffer[..]);
-        cursor.write_fmt(path).ok()?;
-        let length = cursor.position() as usize;
-        let mut file = File::open(str::from_utf8(&buffer[..length]).ok()?).ok()?;
-        let length = file.read(&mut buffer).ok()?;
-        let first = str::from_utf8(&buffer[..length]).ok()?.split(['-', ',', '\n']).next()?;
-        match first.strip_prefix("0x") {
-            Some(hex) => u64::from_str_radix(hex, 16).ok(),
-            None => first.parse().ok(),
-        }
-    }
-
-    /// Visits each PMU's name. `opendir` would allocate.
-    #[cfg(target_arch = "aarch64")]
-    pub fn for_each_pmu(mut visit: impl FnMut(&str)) {
-        use std::mem::offset_of;
-        use std::os::fd::AsRawFd;
-        const LENGTH: usize = offset_of!(libc::dirent64, d_reclen);
-        const NAME: usize = offset_of!(libc::dirent64, d_name);
-
-        let Ok(folder) = File::open(PMUS) else { return };
-        let mut buffer = [0_u8; 1024];
-        loop {
-            // SAFETY: the descriptor is open, and the kernel writes within the length given.
-            let filled = unsafe {
-                let (start, length) = (buffer.as_mut_ptr(), buffer.len());
-                libc::syscall(libc::SYS_getdents64, folder.as_raw_fd(), start, length)
-            };
-            let Ok(filled @ 1..) = usize::try_from(filled) else { return };
-            let mut entries = &buffer[..filled];
-            while let Some(&[low, high]) = entries.get(LENGTH..LENGTH + 2) {
-                let length = usize::from(u16::from_ne_bytes([low, high]));
-                let Some(name) = entries.get(NAME..length) else { return };
-                if let Ok(Ok(name)) = std::ffi::CStr::from_bytes_until_nul(name).map(|c| c.to_str())
-                {
-                    visit(name);
-                }
-                entries = &entries[length..];
-            }
-        }
     }
 }

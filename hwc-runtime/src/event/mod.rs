@@ -5,17 +5,20 @@
 
 mod cpu;
 mod custom;
-mod detect;
+pub(crate) mod detect;
+mod group;
 mod perf_names;
 mod preset;
 mod recipe;
 mod sum;
+pub(crate) mod sysfs;
 mod tables;
 
 use std::fmt;
 
 pub use cpu::{CoreClass, CoreKind, Cpu, CpuId};
 pub use custom::CustomRecipes;
+pub use group::Group;
 pub use preset::{Preset, names};
 pub use recipe::{NoRecipe, Origin, Recipe, Term, perf_type, recipe};
 pub use sum::RecipeFault;
@@ -37,7 +40,7 @@ pub enum Event {
     AllocatedBytes,
     /// One of PAPI's presets.
     Preset(Preset),
-    /// One of perf's names, a raw code, a name from `HWC_RECIPES`, or one of libpapi's.
+    /// One of perf's names, an event of a [`Group`], a raw code, a name from `HWC_RECIPES`, or one of libpapi's.
     Named(&'static str),
 }
 
@@ -56,10 +59,14 @@ impl Event {
         Event::known(text).unwrap_or(Event::Named(text))
     }
 
-    /// The events in a list such as `HWC_EVENTS`, which commas, semicolons or spaces divide.
+    /// The events in a list such as `HWC_EVENTS`, which commas, semicolons or spaces divide. The
+    /// name of a [`Group`] stands for its events.
     pub fn parse_list(text: &'static str) -> impl Iterator<Item = Event> {
         let names = text.split(|c: char| c == ',' || c == ';' || c.is_whitespace());
-        names.filter(|name| !name.is_empty()).map(Event::parse)
+        names.filter(|name| !name.is_empty()).flat_map(|name| {
+            let group = Group::named(name).map(|group| group.events);
+            group.into_iter().flatten().copied().chain(group.is_none().then(|| Event::parse(name)))
+        })
     }
 
     /// The event of this name among [`Event::all`], in any letter case.
@@ -67,11 +74,12 @@ impl Event {
         Event::all().find(|event| event.name().eq_ignore_ascii_case(name))
     }
 
-    /// Every event that hwc knows by name: its own, PAPI's presets, then perf's.
+    /// Every event that hwc knows by name: its own, PAPI's presets, the groups', then perf's.
     pub fn all() -> impl Iterator<Item = Event> {
         let builtin = preset::BUILTIN.iter().map(|&(event, _)| event);
         let perf = perf_names::ALL.iter().map(|known| Event::Named(known.name));
-        builtin.chain(Preset::ALL.iter().copied().map(Event::Preset)).chain(perf)
+        let of_groups = group::EVENTS.iter().map(|&(name, _)| Event::Named(name));
+        builtin.chain(Preset::ALL.iter().copied().map(Event::Preset)).chain(of_groups).chain(perf)
     }
 
     /// The name that reports show.
@@ -100,7 +108,10 @@ impl Event {
     pub fn meaning(self) -> Option<&'static str> {
         match self {
             Event::Preset(preset) => Some(preset.meaning()),
-            Event::Named(name) => perf_names::find(name).map(|known| known.meaning),
+            Event::Named(name) => {
+                let of_group = group::EVENTS.iter().find(|known| known.0 == name);
+                of_group.map(|known| known.1).or(perf_names::find(name).map(|known| known.meaning))
+            }
             _ => preset::BUILTIN.iter().find(|(event, _)| *event == self).map(|entry| entry.1),
         }
     }

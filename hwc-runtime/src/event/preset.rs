@@ -39,10 +39,10 @@ macro_rules! events {
 
         impl Preset {
             /// Every preset, in the order of PAPI's codes.
-            pub const ALL: [Preset; 108] = [$(Preset::$name),*];
+            pub const ALL: [Preset; 110] = [$(Preset::$name),*];
         }
 
-        static PRESETS: [(&str, &str); 108] = [$((stringify!($name), $meaning)),*];
+        static PRESETS: [(&str, &str); 110] = [$((stringify!($name), $meaning)),*];
 
         /// The events that need no counter, with their meanings.
         pub(super) static BUILTIN: [(Event, &str); 6] = [$((Event::$variant, $builtin_meaning)),*];
@@ -202,4 +202,6 @@ events! {
     PAPI_VEC_SP: "Vector instructions of single-precision arithmetic.",
     PAPI_VEC_DP: "Vector instructions of double-precision arithmetic.",
     PAPI_REF_CYC: "Cycles of a fixed-rate clock, while the core ran.",
+    PAPI_HP_OPS: "Floating-point operations in half precision.",
+    PAPI_VEC_HP: "Vector instructions of half-precision arithmetic.",
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{CoreClass, CoreKind, Cpu, CpuId, Event, Preset, RecipeFault, perf_names, sum, tables};
+use super::{CoreClass, CoreKind, Cpu, CpuId, Event, RecipeFault, group, perf_names, sum, tables};
 
 /// The fixed values of `perf_event_attr::type`.
 pub mod perf_type {
@@ -60,6 +60,13 @@ impl Term {
     }
 
     fn portable(known: &perf_names::PerfName, core: CoreKind) -> Term {
+        // Before Linux 6.6, Arm's driver does not take a PMU's type in a portable event's config.
+        // Every version takes the architecture's own number for the event, as a raw code.
+        if core.pmu.is_some()
+            && let Some(number) = arm_number(known, core.id)
+        {
+            return Term::raw(number, core);
+        }
         let software = known.perf_type == perf_type::SOFTWARE;
         let pmu = core.pmu.filter(|_| !software).unwrap_or(0);
         Term {
@@ -87,6 +94,21 @@ impl Term {
         };
         perf_names::ALL.iter().find(same).map(|known| known.name)
     }
+}
+
+/// The number of a portable event on an Arm core, if every core of its kind must have the event.
+fn arm_number(known: &perf_names::PerfName, id: CpuId) -> Option<u64> {
+    const APPLE: u16 = 0x61;
+    let CpuId::Arm { implementer, .. } = id else { return None };
+    let numbers: &[(u64, u64)] = match implementer {
+        // Cycles and instructions.
+        APPLE => &[(0, 0x02), (1, 0x8c)],
+        // Those, cache references and misses, and branch misses.
+        _ => &[(0, 0x11), (1, 0x08), (2, 0x04), (3, 0x03), (5, 0x10)],
+    };
+    let is_it =
+        |entry: &&(u64, u64)| (known.perf_type, known.config) == (perf_type::HARDWARE, entry.0);
+    numbers.iter().find(is_it).map(|entry| entry.1)
 }
 
 fn class_named(pmu: &str) -> Option<CoreClass> {
@@ -207,7 +229,10 @@ pub enum NoRecipe {
 pub fn recipe(event: Event, cpu: &Cpu, core: CoreKind) -> Result<Recipe, NoRecipe> {
     let custom = || cpu.custom.recipe(event.name(), cpu, core);
     match event {
-        Event::Preset(preset) => custom().unwrap_or_else(|| from_table(preset, cpu, core)),
+        Event::Preset(_) => custom().unwrap_or_else(|| from_table(event, cpu, core)),
+        Event::Named(name) if group::EVENTS.iter().any(|known| known.0 == name) => {
+            custom().unwrap_or_else(|| from_table(event, cpu, core))
+        }
         Event::Named(name) => {
             custom().unwrap_or_else(|| Recipe::new(Origin::Name, [Term::parse(name, core)]))
         }
@@ -215,8 +240,8 @@ pub fn recipe(event: Event, cpu: &Cpu, core: CoreKind) -> Result<Recipe, NoRecip
     }
 }
 
-fn from_table(preset: Preset, cpu: &Cpu, core: CoreKind) -> Result<Recipe, NoRecipe> {
-    let (first, second) = tables::lookup(preset, core)?;
+fn from_table(event: Event, cpu: &Cpu, core: CoreKind) -> Result<Recipe, NoRecipe> {
+    let (first, second) = tables::lookup(event, core, cpu.has_smt)?;
     // A table's raw codes are this core's own, whatever its class.
     let core = CoreKind { class: CoreClass::Plain, ..core };
     let terms = |sign: i32, row: tables::Row| {

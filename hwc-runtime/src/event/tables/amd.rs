@@ -6,13 +6,17 @@ const DISPATCHED: &str = "micro-operations are counted at dispatch, mispredicted
 const SHARED_L3: &str = "AMD counts the L3 cache for a whole core complex, not for a thread";
 
 // Retired SSE/AVX FLOPs, which counts a multiply-add as two. The mask changes with each core.
-static ZEN1_FLOPS: &[Row] =
-    &[exact(PAPI_FP_OPS, "rff03"), exact(PAPI_DP_OPS, "rf003"), exact(PAPI_SP_OPS, "r0f03")];
+static ZEN1_FLOPS: &[Row] = &[
+    exact(PAPI_FP_OPS, "rff03"),
+    exact(PAPI_DP_OPS, "rf003"),
+    exact(PAPI_SP_OPS, "r0f03"),
+    named(FMA_FLOPS, "r8803"),
+];
 
-static ZEN2_FLOPS: &[Row] = &[exact(PAPI_FP_OPS, "r0f03")];
+static ZEN2_FLOPS: &[Row] = &[exact(PAPI_FP_OPS, "r0f03"), named(FMA_FLOPS, "r0803")];
 
 // Bit 4 is the bfloat16 multiply-add.
-static ZEN4_FLOPS: &[Row] = &[exact(PAPI_FP_OPS, "r1f03")];
+static ZEN4_FLOPS: &[Row] = &[exact(PAPI_FP_OPS, "r1f03"), named(FMA_FLOPS, "r1803")];
 
 // The top three bits are a number, not flags: 0 for all, 2 and 3 for scalar and packed single
 // precision, 4 and 5 for double.
@@ -20,6 +24,8 @@ static ZEN5_FLOPS: &[Row] = &[
     exact(PAPI_FP_OPS, "r0f03"),
     exact(PAPI_DP_OPS, "r8f03 + raf03"),
     exact(PAPI_SP_OPS, "r4f03 + r6f03"),
+    named(VECTOR_FLOPS, "r6f03 + raf03"),
+    named(FMA_FLOPS, "r0803"),
 ];
 
 // Retired x87, MMX and SSE instructions.
@@ -76,6 +82,32 @@ static ZEN5_L1_MISSES: &[Row] = &[exact(PAPI_L1_DCM, "re060")];
 // Event 0x120, cycles at the P0 frequency. Older kernels do not give it as `ref-cycles`.
 static REFERENCE_CYCLES: &[Row] = &[exact(PAPI_REF_CYC, "r100000120")];
 
+// Fills of the L1 data cache from anywhere, and from DRAM.
+static ZEN4_TRAFFIC: &[Row] = &[
+    named(L2_BYTES, "64*rff44").but(NO_WRITE_BACKS),
+    named(DRAM_BYTES, "64*r4844").but(SOME_READS),
+];
+
+// Event 0x165: fills of the L2 cache from anywhere, and from DRAM.
+static ZEN5_TRAFFIC: &[Row] = &[
+    named(L2_BYTES, "64*rff44").but(NO_WRITE_BACKS),
+    named(L3_BYTES, "64*r10000de65").but(NO_WRITE_BACKS),
+    named(DRAM_BYTES, "64*r100004865").but(NO_WRITE_BACKS),
+];
+
+// Event 0x1a0 counts empty dispatch slots by cause: the front end (01), the back end (1e), or the
+// core's other thread (60), whose slots are not this thread's. Operations are dispatched (aa) and
+// retired (c1).
+static ZEN4_TOPDOWN: &[Row] = &[
+    named(TOPDOWN_SLOTS, "6*cycles - r1000060a0"),
+    named(TOPDOWN_RETIRING, "r00c1"),
+    named(TOPDOWN_BAD_SPECULATION, "r07aa - r00c1"),
+    named(TOPDOWN_FRONTEND, "r1000001a0"),
+    named(TOPDOWN_BACKEND, "r100001ea0"),
+];
+
+static ZEN5_SLOTS: &[Row] = &[named(TOPDOWN_SLOTS, "8*cycles - r1000060a0")];
+
 #[rustfmt::skip]
 pub(super) static DESIGNS: &[Design] = &[
     Design {
@@ -102,6 +134,7 @@ pub(super) static DESIGNS: &[Design] = &[
         general_counters: 6,
         rows: &[
             ZEN4_FLOPS, NO_PRECISIONS, ZEN4_FP_INSTRUCTIONS, ZEN3_CACHES, REFERENCE_CYCLES, COMMON,
+            ZEN4_TRAFFIC, ZEN4_TOPDOWN,
         ],
     },
     Design {
@@ -110,6 +143,7 @@ pub(super) static DESIGNS: &[Design] = &[
         general_counters: 6,
         rows: &[
             ZEN5_FLOPS, ZEN4_FP_INSTRUCTIONS, ZEN5_L1_MISSES, ZEN3_CACHES, REFERENCE_CYCLES, COMMON,
+            ZEN5_TRAFFIC, ZEN5_SLOTS, ZEN4_TOPDOWN,
         ],
     },
     Design {

@@ -1,7 +1,7 @@
 //! The recipes of each CPU design, in the notation of `HWC_RECIPES`.
 //!
 //! x86 does not check a raw code: a wrong one opens and counts something else. So a row enters
-//! these tables only from its vendor's list, confirmed in a second one.
+//! these tables only from its vendor's list, confirmed in a second one wherever there is one.
 
 mod amd;
 mod arm;
@@ -10,49 +10,69 @@ mod intel;
 use std::ops::RangeInclusive;
 
 use super::Preset::{self, *};
-use super::{CoreClass, CoreKind, CpuId, NoRecipe};
+use super::group::*;
+use super::{CoreClass, CoreKind, CpuId, Event, NoRecipe};
 
 /// Cores that count the same events in the same way.
 pub(super) struct Design {
     pub name: &'static str,
     cpus: Cpus,
     pub general_counters: u8,
-    /// Of two rows for a preset, the first holds.
+    /// Of two rows for an event, the first holds.
     rows: &'static [&'static [Row]],
 }
 
 /// The CPUs that have a design.
 enum Cpus {
-    /// These cores of these models.
-    Intel(CoreClass, &'static [u16]),
+    /// These cores of this family's models.
+    Intel(u16, CoreClass, &'static [u16]),
     /// This family's models.
     Amd(u16, &'static [RangeInclusive<u16>]),
     /// These implementers' parts.
     Arm(&'static [u16], &'static [u16]),
 }
 
-const INTEL_FAMILY: u16 = 6;
-
 #[derive(Clone, Copy)]
 pub(super) struct Row {
-    preset: Preset,
+    event: Event,
     /// The sum, or why there is none.
     pub sum: Result<&'static str, &'static str>,
     pub inexact: Option<&'static str>,
+    /// The sum holds only for a thread that has its core to itself.
+    needs_whole_core: bool,
 }
 
 const fn exact(preset: Preset, sum: &'static str) -> Row {
-    Row { preset, sum: Ok(sum), inexact: None }
+    Row { event: Event::Preset(preset), sum: Ok(sum), inexact: None, needs_whole_core: false }
 }
 
 const fn inexact(preset: Preset, sum: &'static str, why: &'static str) -> Row {
-    Row { preset, sum: Ok(sum), inexact: Some(why) }
+    exact(preset, sum).but(why)
 }
 
 const fn absent(preset: Preset, why: &'static str) -> Row {
-    Row { preset, sum: Err(why), inexact: None }
+    Row { sum: Err(why), ..exact(preset, "") }
 }
 
+/// The row of one of the groups' own events.
+const fn named(name: &'static str, sum: &'static str) -> Row {
+    Row { event: Event::Named(name), sum: Ok(sum), inexact: None, needs_whole_core: false }
+}
+
+impl Row {
+    /// The same, inexact for this reason.
+    const fn but(self, why: &'static str) -> Row {
+        Row { inexact: Some(why), ..self }
+    }
+
+    const fn without_smt(self) -> Row {
+        Row { needs_whole_core: true, ..self }
+    }
+}
+
+const NO_WRITE_BACKS: &str = "lines that are written back are not counted";
+const SOME_READS: &str = "it is a lower bound, without write-backs and some prefetches";
+const SHARED_CORE: &str = "with SMT on, this core does not count a thread's own issue slots";
 const ALL_MISPREDICTIONS: &str = "mispredicted indirect branches and returns are counted too";
 const NO_FLOP_EVENT: &str = "this core has no event that counts floating-point operations";
 const NOT_ARITHMETIC: &str = "moves, shuffles and other work that is not arithmetic count too";
@@ -81,8 +101,8 @@ fn designs() -> impl Iterator<Item = &'static Design> {
 
 pub(super) fn find(core: CoreKind) -> Option<&'static Design> {
     designs().find(|design| match (&design.cpus, core.id) {
-        (&Cpus::Intel(class, models), CpuId::Intel { family: INTEL_FAMILY, model }) => {
-            class == core.class && models.contains(&model)
+        (&Cpus::Intel(own_family, class, models), CpuId::Intel { family, model }) => {
+            (own_family, class) == (family, core.class) && models.contains(&model)
         }
         (&Cpus::Amd(own_family, models), CpuId::Amd { family, model }) => {
             own_family == family && models.iter().any(|models| models.contains(&model))
@@ -97,11 +117,9 @@ pub(super) fn find(core: CoreKind) -> Option<&'static Design> {
 /// One kind of core for each design.
 pub(super) fn examples() -> impl Iterator<Item = CoreKind> {
     designs().map(|design| match design.cpus {
-        Cpus::Intel(class, models) => CoreKind {
-            id: CpuId::Intel { family: INTEL_FAMILY, model: models[0] },
-            class,
-            pmu: None,
-        },
+        Cpus::Intel(family, class, models) => {
+            CoreKind { id: CpuId::Intel { family, model: models[0] }, class, pmu: None }
+        }
         Cpus::Amd(family, models) => {
             CoreKind::plain(CpuId::Amd { family, model: *models[0].start() })
         }
@@ -111,23 +129,27 @@ pub(super) fn examples() -> impl Iterator<Item = CoreKind> {
     })
 }
 
-/// The row that gives `preset` on `core`, and a second to add (1) or take away (-1).
+/// The row that gives `event` on `core`, and a second to add (1) or take away (-1).
 pub(super) fn lookup(
-    preset: Preset,
+    event: Event,
     core: CoreKind,
+    has_smt: bool,
 ) -> Result<(Row, Option<(i32, Row)>), NoRecipe> {
     let design = find(core);
-    let row = |preset| {
+    let row = |event| {
         let rows = design.into_iter().flat_map(|design| design.rows).copied().flatten();
-        rows.chain(PORTABLE).find(|row| row.preset == preset).copied()
+        rows.chain(PORTABLE).find(|row| row.event == event).map(|&row| {
+            if row.needs_whole_core && has_smt { Row { sum: Err(SHARED_CORE), ..row } } else { row }
+        })
     };
     let derived = || {
+        let Event::Preset(preset) = event else { return None };
         let (first, sign, second) = identity(preset)?;
-        let (first, second) = (row(first)?, row(second)?);
+        let (first, second) = (row(Event::Preset(first))?, row(Event::Preset(second))?);
         // Taking away too much can leave a small number that is all error.
         (sign > 0 || second.inexact.is_none()).then_some((first, Some((sign, second))))
     };
-    row(preset).map(|row| (row, None)).or_else(derived).ok_or(match design {
+    row(event).map(|row| (row, None)).or_else(derived).ok_or(match design {
         Some(_) => NoRecipe::Absent("hwc knows no faithful encoding of it on this core"),
         None => NoRecipe::UnknownCpu,
     })
