@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use hwc_runtime::event::{Cpu, Event, Origin, recipe};
+use hwc_runtime::event::{Cpu, Event, Group, Origin, recipe};
 use hwc_runtime::report::harmless;
 use hwc_runtime::source::{self, Unavailable};
 
@@ -15,7 +15,8 @@ use crate::sink;
 #[derive(clap::Args)]
 pub struct Args {
     /// Only the events with this in their name or meaning, in any letter case; * stands for
-    /// anything. A raw code such as r01c7 is tried as it is.
+    /// anything. A raw code such as r01c7 is tried as it is. A group such as @flops gives its
+    /// events.
     pattern: Option<String>,
 }
 
@@ -24,7 +25,10 @@ impl Args {
         let cpu = Cpu::detect();
         cpu.custom.complaints().for_each(sink::tell);
         let pattern = self.pattern.unwrap_or_default().leak();
-        let mut events = matching(pattern, &cpu);
+        let group = Group::named(pattern.trim());
+        let mut events = group.map_or_else(|| matching(pattern, &cpu), |it| it.events.to_vec());
+        let groups = Group::here().filter(|&it| pattern.trim().is_empty() || group == Some(it));
+        let groups: Vec<_> = groups.collect();
         if events.is_empty() {
             let event = Event::parse(pattern);
             if let Err(unknown @ Unavailable::UnknownName(_)) = source::resolve(event) {
@@ -33,7 +37,7 @@ impl Args {
             }
             events.push(event);
         }
-        sink::write(None, |out| write_list(out, &events, &cpu))?;
+        sink::write(None, |out| write_list(out, &events, &cpu).and(write_groups(out, &groups)))?;
         Ok(ExitCode::SUCCESS)
     }
 }
@@ -77,6 +81,18 @@ fn write_list(out: &mut dyn Write, events: &[Event], cpu: &Cpu) -> io::Result<()
         writeln!(out, "\n[{}] {note}", index + 1)?;
     }
     Ok(())
+}
+
+fn write_groups(out: &mut dyn Write, groups: &[&Group]) -> io::Result<()> {
+    let row = |group: &&Group| {
+        let columns: Vec<_> = group.columns.iter().map(|column| column.0).collect();
+        vec![group.name.to_owned(), format!("{}\nColumns: {}", group.meaning, columns.join(", "))]
+    };
+    let title = ["Group", "For HWC_EVENTS"].map(String::from).into();
+    match groups {
+        [] => Ok(()),
+        _ => writeln!(out, "\n{}", aligned(0, [title].into_iter().chain(groups.iter().map(row)))),
+    }
 }
 
 /// Whether `event` is counted here, in a word, and what more must be said.

@@ -83,7 +83,7 @@ fn both_verbs_name_a_faulty_recipe() {
 fn events_lists_every_name_with_its_availability() {
     let (code, out, _) = hwc(&["events"], &[]);
     assert_eq!(code, 0);
-    assert_eq!(names(&out).iter().filter(|name| name.starts_with("PAPI_")).count(), 108);
+    assert_eq!(names(&out).iter().filter(|name| name.starts_with("PAPI_")).count(), 110);
     assert!(
         out.contains("\nWALL_TIME yes Elapsed time") && out.contains("\nALLOCATIONS on request")
     );

@@ -106,7 +106,9 @@ fn the_environment_variable_is_read() {
 }
 
 fn term_names() -> Vec<&'static str> {
-    let perf = Event::all().filter(|event| matches!(event, Event::Named(_))).map(Event::name);
+    let is_perfs =
+        |name: &&'static str| first(name, &intel(0x55)).is_ok_and(|it| it.origin == Origin::Name);
+    let perf = Event::all().map(Event::name).filter(is_perfs);
     perf.chain(["r01c7", "rc", "r100000120"]).collect()
 }
 

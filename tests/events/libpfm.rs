@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::ffi::{CString, c_char, c_int, c_void};
 use std::ptr;
 
-use hwc_runtime::event::{Cpu, Event, Preset, perf_type};
+use hwc_runtime::event::{Cpu, Event, Origin, perf_type};
 
 use crate::support::{isolated_with, skip};
 use crate::{amd, first, intel};
@@ -78,7 +78,7 @@ fn check(libpfm: &Libpfm, pmu: &str, cpu: &Cpu) {
         } else if applies && !line.starts_with('#') && !line.is_empty() {
             let (presets, sum) = line.split_once(" = ").unwrap();
             let expected = encode_sum(libpfm, pmu, sum);
-            for preset in presets.split(' ').map(|short| &*format!("PAPI_{short}").leak()) {
+            for preset in presets.split(' ').map(full_name) {
                 let recipe =
                     first(preset, cpu).unwrap_or_else(|why| panic!("{pmu} {preset}: {why}"));
                 let found: Vec<_> = recipe.terms().iter().map(|t| (t.weight, t.config)).collect();
@@ -87,20 +87,33 @@ fn check(libpfm: &Libpfm, pmu: &str, cpu: &Cpu) {
             checked.extend(expected.iter().map(|&(_, config)| config));
         }
     }
-    for recipe in Preset::ALL.iter().filter_map(|preset| first(preset.name(), cpu).ok()) {
+    for recipe in Event::all().filter_map(|event| first(event.name(), cpu).ok()) {
         for term in recipe.terms().iter().filter(|term| term.perf_type == perf_type::RAW) {
             assert!(checked.contains(&term.config), "{pmu}: nothing checks {recipe}");
         }
     }
 }
 
+/// The file leaves `PAPI_` out.
+fn full_name(short: &str) -> &'static str {
+    Event::known(short).or(Event::known(&format!("PAPI_{short}"))).expect(short).name()
+}
+
 fn encode_sum(libpfm: &Libpfm, pmu: &str, sum: &str) -> Vec<(i32, u64)> {
     let term = |term: &str| {
-        let (weight, names) = term.split_once('*').unwrap_or(("1", term));
-        let config = names.split('|').find_map(|name| encode_masks(libpfm, pmu, name));
+        let (weight, names) = match (term.split_once('*'), term.strip_prefix('-')) {
+            (Some(parts), _) => parts,
+            (None, Some(names)) => ("-1", names),
+            (None, None) => ("1", term),
+        };
+        let config = match names {
+            "cycles" => Some(0),
+            "r02a4" => Some(0x02a4),
+            _ => names.split('|').find_map(|name| encode_masks(libpfm, pmu, name)),
+        };
         (weight.parse().unwrap(), config.unwrap_or_else(|| panic!("{pmu} has no {names}")))
     };
-    sum.replace(" - ", " + -1*").split(" + ").map(term).collect()
+    sum.replace(" - ", " + -").split(" + ").map(term).collect()
 }
 
 /// The union of an event's masks, which libpfm does not always agree to make itself.
@@ -117,7 +130,9 @@ fn intel_recipes_are_the_events_they_are_meant_to_be() {
         let pmus = ["snb", "ivb", "hsw", "bdw", "skl", "skx", "clx", "icl", "icx", "spr"];
         let models = [0x2a, 0x3a, 0x3c, 0x3d, 0x5e, 0x55, 0x55, 0x7e, 0x6a, 0x8f];
         for (pmu, model) in pmus.into_iter().zip(models) {
-            check(libpfm, pmu, &intel(model));
+            let mut cpu = intel(model);
+            cpu.has_smt = false;
+            check(libpfm, pmu, &cpu);
         }
     });
 }
@@ -135,7 +150,9 @@ fn zen_recipes_are_the_events_they_are_meant_to_be() {
 #[test]
 fn perfs_names_have_the_kernels_numbers() {
     with_libpfm(|libpfm| {
-        let perf_names = Event::all().filter(|event| matches!(event, Event::Named(_)));
+        let perf_names = Event::all().filter(|event| {
+            first(event.name(), &intel(0x55)).is_ok_and(|it| it.origin == Origin::Name)
+        });
         let mut unknown = Vec::new();
         for name in perf_names.map(Event::name) {
             let term = first(name, &intel(0x55)).unwrap().terms()[0];

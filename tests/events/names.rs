@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use hwc::events::{CPU_TIME, PAPI_FP_OPS, PAPI_L1_DCM, PAPI_REF_CYC, PAPI_TOT_CYC};
-use hwc_runtime::event::{Event, Preset};
+use hwc_runtime::event::{Event, Group, Preset};
 
 #[test]
 fn typed_events_know_their_names_and_papi_codes() {
@@ -22,7 +22,14 @@ fn every_code_is_the_one_in_papis_header() {
     let members = header.lines().filter_map(|line| line.split_whitespace().next());
     let in_order: Vec<_> =
         members.filter_map(|word| word.trim_end_matches(',').strip_suffix("_idx")).collect();
-    for preset in Preset::ALL {
+    // The two for half precision come last, and are newer than PAPI 7.2.
+    let is_released =
+        |preset: &Preset| !matches!(preset, Preset::PAPI_HP_OPS | Preset::PAPI_VEC_HP);
+    assert_eq!(
+        [Preset::PAPI_HP_OPS, Preset::PAPI_VEC_HP].map(Preset::code),
+        [0x8000_006c, 0x8000_006d]
+    );
+    for preset in Preset::ALL.into_iter().filter(is_released) {
         assert_eq!(in_order[(preset.code() - 0x8000_0000) as usize], preset.name());
     }
 }
@@ -41,12 +48,24 @@ fn known_names_parse_in_any_case_and_spacing() {
 
 #[test]
 fn no_two_presets_are_described_alike() {
-    assert_eq!(Preset::ALL.map(Preset::meaning).into_iter().collect::<HashSet<_>>().len(), 108);
+    assert_eq!(Preset::ALL.map(Preset::meaning).into_iter().collect::<HashSet<_>>().len(), 110);
 }
 
 #[test]
 fn without_the_counting_allocator_its_events_are_unavailable() {
     for event in [hwc::Event::Allocations, hwc::Event::AllocatedBytes] {
         assert_eq!(hwc_runtime::source::resolve(event), Err(hwc::Unavailable::NoAllocator));
+    }
+}
+
+#[test]
+fn a_group_in_a_list_stands_for_its_events() {
+    let names = |list| Event::parse_list(list).map(Event::name).collect::<Vec<_>>().join(" ");
+    assert_eq!(
+        names("cpu_time, @FLOPS;@nothing,\r\n"),
+        "CPU_TIME PAPI_TOT_INS PAPI_FP_OPS VECTOR_FLOPS FMA_FLOPS @nothing"
+    );
+    for event in Group::ALL.iter().flat_map(|group| group.events) {
+        assert_eq!(Event::known(event.name()), Some(*event));
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use hwc_runtime::event::{Cpu, CpuId, Event, NoRecipe, Preset, recipe};
+use hwc_runtime::event::{CoreClass, CoreKind, Cpu, CpuId, Event, Group, NoRecipe, Preset, recipe};
 
 use crate::{amd, arm, every_design, first, hybrid, intel, shown};
 
@@ -120,10 +120,10 @@ fn derived_presets_keep_their_signs_and_their_doubts() {
 
 #[test]
 fn an_unknown_cpu_gets_only_what_is_faithful_everywhere() {
-    let nova_lake = Cpu::new(CpuId::Intel { family: 0x12, model: 0x55 });
+    let unreleased = Cpu::new(CpuId::Intel { family: 0x12, model: 0x55 });
     let others = [Cpu::new(CpuId::Other), intel(0x1a), amd(0x1b, 0), arm(0x42, 0xd40, Some(128))];
     // A guest cannot tell which of a hybrid's cores it is on.
-    for cpu in others.into_iter().chain([nova_lake, intel(0x97)]) {
+    for cpu in others.into_iter().chain([unreleased, intel(0x97)]) {
         for preset in Preset::ALL {
             let expected = match preset {
                 Preset::PAPI_TOT_CYC => Ok("cycles".to_owned()),
@@ -142,7 +142,8 @@ fn every_row_of_every_design_is_reachable_and_well_formed() {
     for cpu in every_design() {
         let design = cpu.kinds()[0].design().unwrap();
         assert!(designs.insert(design), "{design} hides another design");
-        for preset in Preset::ALL {
+        let of_groups = Group::ALL.iter().flat_map(|group| group.events).copied();
+        for preset in Preset::ALL.map(Event::Preset).into_iter().chain(of_groups) {
             match first(preset.name(), &cpu) {
                 Ok(recipe) => {
                     let codes: HashSet<_> = recipe.terms().iter().map(|term| term.config).collect();
@@ -154,7 +155,7 @@ fn every_row_of_every_design_is_reachable_and_well_formed() {
             }
         }
     }
-    assert_eq!(designs.len(), 31);
+    assert_eq!(designs.len(), 37);
 }
 
 #[test]
@@ -175,4 +176,37 @@ fn events_that_happen_in_the_kernel_say_so() {
     let needs_kernel = |name| first(name, &intel(0x55)).unwrap().terms()[0].needs_kernel;
     assert!(needs_kernel("cpu-migrations") && needs_kernel("cs"));
     assert!(!needs_kernel("page-faults") && !needs_kernel("cycles"));
+}
+
+#[test]
+fn newer_cores_have_their_own_encodings() {
+    let id = CpuId::Intel { family: 0x12, model: 1 };
+    let kinds = [(CoreClass::Performance, 4), (CoreClass::Efficient, 10)];
+    let nova_lake =
+        Cpu::with_kinds(kinds.map(|(class, pmu)| CoreKind { id, class, pmu: Some(pmu) }));
+    assert_eq!(shown("PAPI_DP_OPS", &nova_lake), "r01c7 + 2*r04c7 + 4*r10c7 + 8*r40c7 | none");
+    assert_eq!(shown("PAPI_BR_CN", &nova_lake), "r07c4 | r03c4 + r04c4");
+    assert_eq!(shown("PAPI_FP_OPS", &arm(0x41, 0xd83, Some(128))), "~r80c1 + r80c0");
+    assert_eq!(shown("PAPI_HP_OPS", &arm(0x46, 1, Some(512))), "~r80c3 + 4*r80c2");
+    for cpu in [arm(0xc0, 0xac3, None), arm(0x41, 0xd0b, None)] {
+        assert_eq!([shown("PAPI_L2_TCM", &cpu), shown("PAPI_FP_OPS", &cpu)], ["r0017", "none"]);
+    }
+}
+
+#[test]
+fn a64fx_and_neoverse_v2_have_every_preset_that_papi_gives_them() {
+    let a64fx = "PRF_DM MEM_SCY STL_ICY STL_CCY FUL_CCY BRU_IDL FXU_IDL FPU_IDL LSU_IDL HW_INT \
+        BR_MSP BR_PRC FMA_INS TOT_INS TOT_CYC FP_INS LD_INS SR_INS BR_INS VEC_INS RES_STL LST_INS \
+        SYC_INS L1_DCM L1_ICA L1_ICH L1_ICM L1_TCM L2_DCA L2_DCH L2_DCM L2_TCA L2_TCH L2_TCM \
+        TLB_DM TLB_IM TLB_TL FP_OPS SP_OPS DP_OPS";
+    let v2 = "TOT_INS INT_INS TOT_CYC REF_CYC STL_CCY STL_ICY RES_STL FP_OPS FP_INS VEC_INS BR_INS \
+        BR_PRC BR_MSP LD_INS SR_INS LST_INS L1_DCA L1_DCH L1_DCM L1_DCR L1_DCW L1_ICA L1_ICH \
+        L1_ICM L1_TCA L1_TCH L1_TCM L2_TCA L2_DCA L2_DCM L2_DCR L2_DCW L2_DCH L2_LDM L2_STM L2_TCH \
+        L2_TCM L2_TCR L2_TCW L3_TCA L3_DCA L3_DCM HW_INT SYC_INS TLB_DM TLB_IM TLB_TL";
+    for (cpu, names, count) in
+        [(arm(0x46, 1, Some(512)), a64fx, 40), (arm(0x41, 0xd4f, Some(128)), v2, 47)]
+    {
+        let has = |name: &&str| first(format!("PAPI_{name}").leak(), &cpu).is_ok();
+        assert_eq!(names.split(' ').filter(has).count(), count);
+    }
 }

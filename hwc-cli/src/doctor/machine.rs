@@ -3,11 +3,10 @@
 use std::io::{self, Write};
 use std::time::Instant;
 
-use hwc::events::{PAPI_FP_OPS, PAPI_TOT_CYC, PAPI_TOT_INS};
-use hwc::{EventSet, SystemInfo, hwc_scope};
+use hwc::{SystemInfo, hwc_scope};
 use hwc_runtime::event::{Cpu, Event, Preset};
 use hwc_runtime::report::{harmless, units};
-use hwc_runtime::source::{self, SlowReads};
+use hwc_runtime::source::{self, SlowReads, Unavailable};
 
 use crate::columns::aligned;
 use crate::events::{availability, with_remedy};
@@ -35,9 +34,10 @@ fn hardware(cpu: &Cpu) -> Vec<(&'static str, String)> {
     ];
     facts.extend(system.cores.map(|cores| ("Logical CPUs", cores.to_string())));
     facts.extend(cpu.kinds().iter().map(|core| match (core.design(), core.general_counters()) {
-        (Some(name), Some(count)) => {
-            ("Core", format!("{name} ({}), designed with {count} general counters", core.id))
-        }
+        (Some(name), Some(count)) => (
+            "Core",
+            format!("{name} ({}), designed with at least {count} general counters", core.id),
+        ),
         _ => ("Core", format!("{core}, for which hwc has only the kernel's portable events")),
     }));
     facts.extend(cpu.vector_bits.map(|bits| ("SVE", format!("{bits}-bit vectors"))));
@@ -67,7 +67,7 @@ fn counting() -> Vec<(&'static str, String)> {
     let counted = Preset::ALL.iter().filter(|&&p| source::resolve(Event::Preset(p)).is_ok());
     let share = format!("{} of {}; `hwc events` lists them", counted.count(), Preset::ALL.len());
     facts.push(("Presets", share));
-    facts.extend(Event::DEFAULT.map(|event| (event.name(), availability(event).0.into())));
+    facts.extend(Event::DEFAULT.map(|event| (event.name(), default_availability(event).0.into())));
 
     // Under the simulator, the cost would be Valgrind's, and take minutes to find.
     if source::simulator::active() {
@@ -80,7 +80,7 @@ fn counting() -> Vec<(&'static str, String)> {
     facts
 }
 
-/// The time of one call, in the best of a few rounds, each long enough to fill a thread's log.
+/// The time of one call, in the best of a few rounds, each long enough to include the recorder's sums.
 fn cost_of(scope: impl Fn()) -> String {
     const CALLS: u32 = 4_000;
     let round = |_| {
@@ -95,7 +95,7 @@ fn cost_of(scope: impl Fn()) -> String {
 fn obstacles(cpu: &Cpu) -> Vec<String> {
     let mut causes: Vec<(Vec<&str>, String)> = Vec::new();
     for event in Event::DEFAULT {
-        let (_, Some(note)) = availability(event) else { continue };
+        let (_, Some(note)) = default_availability(event) else { continue };
         match causes.iter_mut().find(|(_, known)| *known == note) {
             Some((names, _)) => names.push(event.name()),
             None => causes.push((vec![event.name()], note)),
@@ -103,21 +103,22 @@ fn obstacles(cpu: &Cpu) -> Vec<String> {
     }
     let mut obstacles: Vec<_> =
         causes.iter().map(|(names, note)| format!("{}: {note}", names.join(", "))).collect();
-    if Event::DEFAULT.iter().all(|&event| source::resolve(event).is_ok())
-        && let Err(error) = EventSet::new((PAPI_TOT_CYC, PAPI_TOT_INS, PAPI_FP_OPS))
-    {
-        let cause = format!("the default events will be multiplexed: {error}");
-        obstacles.push(match kernel_setting("nmi_watchdog").as_deref() {
-            Some("1") => with_remedy(cause, "run `sudo sysctl kernel.nmi_watchdog=0`"),
-            _ => with_remedy(cause, "name fewer events in a scope, or switch SMT off"),
-        });
-    }
     match source::user_space_reads() {
         Ok(()) | Err(SlowReads::NoCounters(_)) => {}
         Err(cause) => obstacles.push(with_remedy(format!("slow reads: {cause}"), &cause.remedy())),
     }
     obstacles.extend(cpu.custom.complaints());
     obstacles
+}
+
+/// Like [`availability`], for a scope that names no event.
+fn default_availability(event: Event) -> (&'static str, Option<String>) {
+    match source::resolve_default(event) {
+        Err(cause @ Unavailable::NoRoomByDefault { .. }) => {
+            ("only if named", Some(with_remedy(cause, &cause.remedy())))
+        }
+        _ => availability(event),
+    }
 }
 
 fn kernel_setting(name: &str) -> Option<String> {

@@ -59,6 +59,11 @@ impl Term {
         }
     }
 
+    /// The core's cycles, whatever `HWC_RECIPES` says.
+    pub(crate) fn cycles(core: CoreKind) -> Term {
+        Term::portable(&perf_names::ALL[0], core)
+    }
+
     fn portable(known: &perf_names::PerfName, core: CoreKind) -> Term {
         // Before Linux 6.6, Arm's driver does not take a PMU's type in a portable event's config.
         // Every version takes the architecture's own number for the event, as a raw code.

@@ -8,6 +8,7 @@ use super::{
     COUNTED_FLOPS, DECLARED_BYTES, DECLARED_FLOPS, Definition, Formula, Metric, Profile, Row,
     Status, SyntaxError, Value, WALL_TIME,
 };
+use crate::event::{Event, Group};
 
 /// The columns that appear wherever their inputs do, as name and formula. Of several with one
 /// name, the first whose inputs the profile has is used.
@@ -151,7 +152,13 @@ impl<'a> Columns<'a> {
     fn of(profile: &'a Profile) -> Self {
         let metrics = profile.metric_names();
         let mut this = Self { profile, metrics, columns: Vec::new(), errors: Vec::new() };
-        for &(name, formula) in BUILT_IN {
+        // A group's columns appear only where its events were asked for, available or not.
+        let is_asked = |event: &Event| {
+            this.metrics.contains(&event.name()) && !profile.is_background(event.name())
+        };
+        let groups =
+            Group::ALL.map(|it| if it.events.iter().all(is_asked) { it.columns } else { &[] });
+        for &(name, formula) in BUILT_IN.iter().chain(groups.into_iter().flatten()) {
             let replaced = profile.formulas.iter().any(|(own, _)| own.eq_ignore_ascii_case(name));
             if !replaced && !this.columns.iter().any(|column| column.name == name) {
                 this.columns.extend(this.bind(name, formula).ok());
@@ -306,7 +313,8 @@ impl Profile {
         let Columns { columns, mut errors, .. } = Columns::of(self);
         let formulas = self.formulas.clone();
         let is_ours = |name: &str| {
-            BUILT_IN.iter().any(|known| known.0 == name) || formulas.iter().any(|f| f.0 == name)
+            let mut built_in = BUILT_IN.iter().chain(Group::ALL.iter().flat_map(|it| it.columns));
+            built_in.any(|known| known.0 == name) || formulas.iter().any(|f| f.0 == name)
         };
         let threaded =
             self.categories.iter().filter(|row| row.ranks.is_some() && row.is_threaded());

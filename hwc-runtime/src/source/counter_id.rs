@@ -1,19 +1,28 @@
-//! Lanes, and sets of them.
+//! Counters, and sets of them.
 
 use std::ops::{BitAnd, BitOr, BitOrAssign, Sub};
-use std::sync::atomic::{AtomicBool, Ordering};
 
-/// How many lanes a process can have.
+use super::registry::SOURCES;
+
+/// How many counters a process can have.
 pub(super) const MAX_COUNTERS: usize = u128::BITS as usize;
 
-static REPEATABLE: [AtomicBool; MAX_COUNTERS] = [const { AtomicBool::new(false) }; MAX_COUNTERS];
-
 /// One running count that a thread can read. It means the same on every thread.
+///
+/// An event is one counter, or the sum of several if its recipe is too large for the PMU. A counter
+/// may in turn be a weighted sum of perf events, each of which takes a register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct CounterId(u8);
 
 impl CounterId {
-    /// The lane of this number, which is below 128.
+    /// The id that is kept for a thread's cycles. Being the lowest, it is read nearest to a scope.
+    pub(super) const CYCLES: CounterId = CounterId(0);
+    /// The id that is kept for a thread's instructions.
+    pub(super) const INSTRUCTIONS: CounterId = CounterId(1);
+    /// How many ids are kept in this way.
+    pub(super) const FIXED: usize = 2;
+
+    /// The counter of this number, which is below 128.
     pub const fn from_index(index: usize) -> CounterId {
         CounterId((index % MAX_COUNTERS) as u8)
     }
@@ -23,13 +32,10 @@ impl CounterId {
         self.0 as usize % MAX_COUNTERS
     }
 
-    /// Whether the same code always adds the same amount, so that hwc's share can be calibrated.
+    /// Whether hwc's own code adds much the same to it in every call, so that this share can be
+    /// calibrated and taken out. That holds for instructions, branches and cycles.
     pub fn is_calibrated(self) -> bool {
-        REPEATABLE[self.index()].load(Ordering::Relaxed)
-    }
-
-    pub(super) fn set_repeatable(self, repeatable: bool) {
-        REPEATABLE[self.index()].store(repeatable, Ordering::Relaxed);
+        SOURCES.is_calibrated(self)
     }
 }
 
@@ -42,22 +48,22 @@ pub(super) fn ones(mut bits: u128) -> impl Iterator<Item = usize> + Clone {
     })
 }
 
-/// A set of lanes.
+/// A set of counters.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct CounterSet(u128);
 
 impl CounterSet {
-    /// No lanes.
+    /// No counters.
     pub const EMPTY: CounterSet = CounterSet(0);
 
-    /// The lanes, in ascending order.
+    /// The counters, in ascending order.
     pub fn iter(self) -> impl Iterator<Item = CounterId> + Clone {
         ones(self.0).map(CounterId::from_index)
     }
 
-    /// Whether `lane` is in the set.
-    pub const fn contains(self, lane: CounterId) -> bool {
-        self.0 >> lane.index() & 1 == 1
+    /// Whether `counter` is in the set.
+    pub const fn contains(self, counter: CounterId) -> bool {
+        self.0 >> counter.index() & 1 == 1
     }
 
     /// Whether all of `other` is in the set.
@@ -65,12 +71,12 @@ impl CounterSet {
         other.0 & !self.0 == 0
     }
 
-    /// How many of the set's lanes come before `lane`: its word in a reading.
-    pub const fn rank(self, lane: CounterId) -> usize {
-        (self.0 & ((1 << lane.index()) - 1)).count_ones() as usize
+    /// How many of the set's counters come before `counter`: its place in a reading.
+    pub const fn rank(self, counter: CounterId) -> usize {
+        (self.0 & ((1 << counter.index()) - 1)).count_ones() as usize
     }
 
-    /// The number of lanes.
+    /// The number of counters.
     pub const fn len(self) -> usize {
         self.0.count_ones() as usize
     }
@@ -82,14 +88,14 @@ impl CounterSet {
 }
 
 impl From<CounterId> for CounterSet {
-    fn from(lane: CounterId) -> CounterSet {
-        CounterSet(1 << lane.index())
+    fn from(counter: CounterId) -> CounterSet {
+        CounterSet(1 << counter.index())
     }
 }
 
 impl FromIterator<CounterId> for CounterSet {
-    fn from_iter<I: IntoIterator<Item = CounterId>>(lanes: I) -> CounterSet {
-        lanes.into_iter().map(CounterSet::from).collect()
+    fn from_iter<I: IntoIterator<Item = CounterId>>(counters: I) -> CounterSet {
+        counters.into_iter().map(CounterSet::from).collect()
     }
 }
 

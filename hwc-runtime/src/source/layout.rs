@@ -2,31 +2,31 @@
 //!
 //! | Word | Holds |
 //! |---|---|
-//! | 0 | the sum of the lanes' lost times, so that one comparison tells whether any has grown |
-//! | 1 | how long the thread has run with its counters switched on |
-//! | `2 + 2i` | the count of the `i`-th lane, weights applied |
-//! | `3 + 2i` | its lost time: how much of word 1 it was not counting |
+//! | 0 | the sum of the counters' times not counted, so that one comparison tells whether any has grown |
+//! | 1 | how long the thread has run with its counters enabled |
+//! | `2 + 2i` | the count of the `i`-th counter, weights applied |
+//! | `3 + 2i` | its time not counted: how much of word 1 it was not counting |
 
 use super::counter_id::MAX_COUNTERS;
 
 /// The most words in a reading.
 pub const MAX_WORDS: usize = words(MAX_COUNTERS);
-/// The word that differs between two readings if some lane did not count all the way between them.
+/// The word that differs between two readings if some counter did not count all the way between them.
 pub const NOT_COUNTED: usize = 0;
 /// The word that holds how long the thread has run with its counters enabled.
 pub const ENABLED: usize = 1;
 
-/// Added to a lane's lost time when it has missed an unknown amount. At 13 days of CPU time, it is
-/// longer than a scope, which therefore has a share of 0.
+/// Added to a counter's time not counted when it has missed an unknown amount. At 13 days of CPU
+/// time it is longer than a scope, which therefore has a share of 0.
 pub const GAP: u64 = 1 << 50;
 
-/// The length of a reading of so many lanes.
+/// The length of a reading of so many counters.
 #[cfg_attr(not(debug_assertions), inline(always))]
-pub const fn words(lanes: usize) -> usize {
-    count_word(lanes)
+pub const fn words(counters: usize) -> usize {
+    count_word(counters)
 }
 
-/// The word that holds the `i`-th lane's count.
+/// The word that holds the `i`-th counter's count.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub const fn count_word(i: usize) -> usize {
     2 + 2 * i
@@ -38,31 +38,32 @@ pub const fn not_counted_word(i: usize) -> usize {
     count_word(i) + 1
 }
 
-/// Each lane's count.
+/// Each counter's count.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub fn counts(reading: &[u64]) -> impl Iterator<Item = u64> {
-    lanes(reading).iter().map(|&[count, _]| count)
+    counters(reading).iter().map(|&[count, _]| count)
 }
 
 #[cfg_attr(not(debug_assertions), inline(always))]
-fn lanes(reading: &[u64]) -> &[[u64; 2]] {
+fn counters(reading: &[u64]) -> &[[u64; 2]] {
     reading.get(count_word(0)..).unwrap_or_default().as_chunks().0
 }
 
-/// Completes a reading that has each lane's lost time.
+/// Completes a reading that has each counter's time not counted.
 #[inline]
-pub(super) fn sum_lost_times(reading: &mut [u64]) {
-    reading[NOT_COUNTED] = lanes(reading).iter().fold(0, |sum, &[_, lost]| sum.wrapping_add(lost));
+pub(super) fn sum_not_counted(reading: &mut [u64]) {
+    reading[NOT_COUNTED] =
+        counters(reading).iter().fold(0, |sum, &[_, missed]| sum.wrapping_add(missed));
 }
 
-/// The part of the time between two readings for which the `i`-th lane counted; 0 if unknown.
+/// The part of the time between two readings for which the `i`-th counter counted; 0 if unknown.
 #[inline]
 pub fn share(start: &[u64], end: &[u64], i: usize) -> f64 {
     let growth = |word: usize| Some(end.get(word)?.wrapping_sub(*start.get(word)?));
     match (growth(not_counted_word(i)), growth(ENABLED)) {
         (Some(0), _) => 1.0,
-        (Some(lost), Some(enabled)) if lost < enabled && enabled.cast_signed() > 0 => {
-            (enabled - lost) as f64 / enabled as f64
+        (Some(missed), Some(enabled)) if missed < enabled && enabled.cast_signed() > 0 => {
+            (enabled - missed) as f64 / enabled as f64
         }
         _ => 0.0,
     }

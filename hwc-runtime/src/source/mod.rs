@@ -1,7 +1,7 @@
 //! Where counts come from: perf_event, libpapi, the operating system, the allocator, the simulator.
 //!
 //! A [`CounterId`] is one running count that a thread can read. [`resolve`] turns an event into the
-//! lanes whose sum it is, and a thread reads them through its [`ThreadCounters`].
+//! counters whose sum it is, and a thread reads them through its [`ThreadCounters`].
 
 pub mod allocator;
 mod backend;
@@ -12,8 +12,8 @@ mod os;
 #[cfg_attr(not(all(feature = "papi", target_os = "linux")), path = "papi/absent.rs")]
 mod papi;
 mod perf;
-mod reader;
 mod registry;
+mod set_reader;
 pub mod simulator;
 mod thread_counters;
 mod unavailable;
@@ -35,7 +35,7 @@ pub use thread_counters::{EventSetId, Handle, ThreadCounters};
 pub use unavailable::Unavailable;
 
 use crate::event::Event;
-use registry::{Origin, SOURCES};
+use registry::{SOURCES, Use};
 
 /// Whose work a counter counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -46,32 +46,26 @@ pub enum Threads {
     All,
 }
 
-/// The lanes whose sum is `event`, or why it cannot be counted. `WALL_TIME` needs none.
+/// The counters whose sum is `event`, or why it cannot be counted. `WALL_TIME` needs none.
 pub fn resolve(event: Event) -> Result<CounterSet, Unavailable> {
-    resolve_for(event, Threads::Calling)
+    SOURCES.resolve(event, Use::Named(Threads::Calling))
 }
 
 /// The same for counters that count every thread of the process: the one that reads them, and
 /// those that start later too.
 pub fn resolve_all_threads(event: Event) -> Result<CounterSet, Unavailable> {
-    resolve_for(event, Threads::All)
+    SOURCES.resolve(event, Use::Named(Threads::All))
 }
 
-fn resolve_for(event: Event, threads: Threads) -> Result<CounterSet, Unavailable> {
-    let lanes = SOURCES.resolve(event, threads)?;
-    for lane in lanes.iter() {
-        lane.set_repeatable(SOURCES.origin(lane).is_some_and(|origin| origin.is_repeatable()));
-    }
-    Ok(lanes)
+/// The same for one of [`Event::DEFAULT`] that nothing names. It is refused where it would make
+/// the defaults multiplex.
+pub fn resolve_default(event: Event) -> Result<CounterSet, Unavailable> {
+    SOURCES.resolve(event, Use::Default)
 }
 
-/// The quickest way in which a thread can hope to read these lanes.
-pub fn way_to_read(lanes: CounterSet) -> way::Way {
-    let terms = lanes.iter().map(|lane| match SOURCES.origin(lane)? {
-        Origin::Perf(spec) if !spec.is_software() => Some(spec.descriptors()),
-        _ => None,
-    });
-    terms.sum::<Option<_>>().map_or(way::INDIRECT, |terms| way::of_counters(lanes.len(), terms))
+/// How a thread reads these counters.
+pub fn way_to_read(_: CounterSet) -> way::Way {
+    way::INDIRECT
 }
 
 /// How `event` is counted; the method is empty if it is not. For reports: this allocates.
@@ -86,7 +80,7 @@ pub fn describe_all_threads(event: Event) -> Description {
 
 /// Whether hardware counters are read from user space, which needs no system call.
 pub fn user_space_reads() -> Result<(), SlowReads> {
-    SOURCES.pmu.lock().user_space_reads()
+    SOURCES.pmu.lock().map_err(SlowReads::NoCounters)?.user_space_reads()
 }
 
 /// Holds this module's process-wide locks, so that a fork copies what they guard in a sound state.
@@ -98,5 +92,12 @@ pub fn freeze() -> Frozen {
 /// In a forked child, once the [`freeze`] is dropped: lets go of the parent's counters without
 /// disturbing them. Every [`ThreadCounters`] from before the fork must be leaked.
 pub fn forked() {
-    SOURCES.pmu.lock().forked();
+    _ = SOURCES.pmu.lock().map(|mut pmu| pmu.forked());
+}
+
+/// In place of [`freeze`] and [`forked`], in the child of a fork that interrupted hwc's own work.
+/// The interrupted code can then run on, without touching the parent's counters. The child gets no
+/// hardware counters of its own.
+pub fn forked_while_busy() {
+    perf::forked_while_busy();
 }

@@ -1,14 +1,13 @@
 //! One thread's counters: which of them run, for the scopes that are open.
 
 use super::meter::Slots;
-use super::perf::{Edge, ThreadPmu};
-use super::reader::{Desk, Reader};
+use super::perf::{Edge, ProcessBinding, ThreadPmu};
 use super::registry::{Origin, SOURCES, Sources};
-use super::way::{DIRECT, INDIRECT, Way};
+use super::set_reader::{SetReader, Shared};
 use super::{CounterId, CounterSet, Unavailable};
 use crate::heap::{self, Boxed, List};
 
-/// The caller's number for a set of lanes that are read together. Small ones save memory.
+/// The caller's number for a set of counters that are read together. Small ones save memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct EventSetId(pub u32);
 
@@ -21,68 +20,180 @@ impl EventSetId {
 
 /// The counters of the thread that made it, for that thread alone.
 ///
-/// A scope acquires a reader, reads it at both ends, and releases it, all through a [`Handle`].
-/// Whatever happens to the counters in between, the two readings can be subtracted.
-#[repr(C)]
+/// A scope acquires an event set with [`begin`](Self::begin) and releases it with
+/// [`end`](Self::end). Whatever happens to the counters in between, the two readings can be
+/// subtracted; [`layout`](super::layout) says what their words mean.
 pub struct ThreadCounters {
-    /// First, so that it is within reach of the shortest loads.
-    readers: List<Reader>,
+    readers: List<SetReader>,
     sources: &'static Sources,
     perf: ThreadPmu,
-    desk: Boxed<Desk>,
+    shared: Boxed<Shared>,
     timestamps_serve: bool,
 }
 
-/// One reader, at one end of a scope, to be read one way.
-pub struct Handle<'a, const WAY: Way> {
-    reader: &'a mut Reader,
-    desk: &'a mut Desk,
-}
-
-impl<const WAY: Way> Handle<'_, WAY> {
-    /// The length of a reading.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn words(&self) -> usize {
-        if WAY == INDIRECT { self.reader.words } else { self.reader.direct.words::<WAY>() }
-    }
-
-    /// Takes a reading, and gives the time on the scope's side of it, so that the scope's time
-    /// leaves out its system calls.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn read(&mut self, edge: Edge, out: &mut [u64], clock: impl Fn() -> u64) -> Option<u64> {
-        if WAY != INDIRECT {
-            return self.reader.direct.read::<WAY>(edge, out);
-        }
-        let early = (edge == Edge::End).then(&clock);
-        self.reader.read(self.desk, out);
-        Some(early.unwrap_or_else(clock))
-    }
-
-    /// Notes that a scope needs it. It must be ready, or have only lanes that are in use.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn acquire(self) {
-        self.reader.users = self.reader.users.wrapping_add(1);
-    }
-
-    /// Undoes one [`acquire`](Self::acquire), and says whether a [`ThreadCounters::review`] is due.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    #[must_use]
-    pub fn release(self) -> bool {
-        self.reader.users = self.reader.users.wrapping_sub(1);
-        WAY == INDIRECT && self.reader.is_strained
-    }
-}
+/// Counters that a thread cannot have, and why.
+type Refusal = Option<(CounterSet, Unavailable)>;
 
 impl ThreadCounters {
-    /// Opens nothing yet. `timestamps_serve` says that the caller's clock is the CPU's own counter.
+    /// Opens nothing yet. `timestamps_serve` says that the caller's clock is the CPU's own counter,
+    /// so that the timestamp which a reading needs anyway can be the scope's time too.
     pub fn new(timestamps_serve: bool) -> Self {
         Self::of(&SOURCES, timestamps_serve)
     }
 
     pub(super) fn of(sources: &'static Sources, timestamps_serve: bool) -> Self {
-        let (readers, desk) = (heap::list(), heap::boxed(Desk::new()));
+        let (readers, shared) = (heap::list(), heap::boxed(Shared::new()));
         let perf = ThreadPmu::new(&sources.pmu);
-        ThreadCounters { readers, sources, perf, desk, timestamps_serve }
+        ThreadCounters { readers, sources, perf, shared, timestamps_serve }
+    }
+
+    /// Acquires the set, fills `out` with a reading and gives the time just after it. `None` means
+    /// that the set has yet to be [added](Self::add) or [activated](Self::activate).
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn begin(
+        &mut self,
+        id: EventSetId,
+        out: &mut [u64],
+        clock: impl Fn() -> u64,
+    ) -> Option<u64> {
+        let reader = self.readers.get_mut(id.index())?;
+        if let Some(time) = reader.direct.read(Edge::Start, out) {
+            reader.users += 1;
+            return Some(time);
+        }
+        self.begin_by_any_means(id, out).then(clock)
+    }
+
+    #[inline(never)]
+    fn begin_by_any_means(&mut self, id: EventSetId, out: &mut [u64]) -> bool {
+        let reader = &mut self.readers[id.index()];
+        if !reader.is_ready {
+            return false;
+        }
+        reader.users += 1;
+        if let (Some(process), 1) = (&reader.process, reader.users) {
+            process.set_needed(true);
+        }
+        reader.read(Edge::Start, &mut self.shared, out);
+        true
+    }
+
+    /// Gives the time, fills `out` with a reading taken just after it, and releases the set.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn end(&mut self, id: EventSetId, out: &mut [u64], clock: impl Fn() -> u64) -> u64 {
+        if let Some(reader) = self.readers.get_mut(id.index())
+            && let Some(time) = reader.direct.read(Edge::End, out)
+        {
+            reader.users = reader.users.saturating_sub(1);
+            return time;
+        }
+        let time = clock();
+        self.end_by_any_means(id, out);
+        time
+    }
+
+    #[inline(never)]
+    fn end_by_any_means(&mut self, id: EventSetId, out: &mut [u64]) {
+        if let Some(reader) = self.readers.get_mut(id.index()) {
+            reader.read(Edge::End, &mut self.shared, out);
+            self.release(id);
+        }
+    }
+
+    /// Fills `out` with a reading of a set that is acquired.
+    pub fn read(&mut self, id: EventSetId, out: &mut [u64]) {
+        if let Some(reader) = self.readers.get_mut(id.index())
+            && reader.direct.read(Edge::End, out).is_none()
+        {
+            reader.read(Edge::End, &mut self.shared, out);
+        }
+    }
+
+    /// Undoes one [`begin`](Self::begin), with no reading.
+    #[inline]
+    pub fn release(&mut self, id: EventSetId) {
+        let Some(reader) = self.readers.get_mut(id.index()).filter(|it| it.users != 0) else {
+            return;
+        };
+        reader.users -= 1;
+        if reader.needs_review {
+            if let (Some(process), 0) = (&reader.process, reader.users) {
+                process.set_needed(false);
+            }
+            self.review();
+        }
+    }
+
+    /// Makes a new `id` the set of these counters, or of as many as this thread can have.
+    pub fn add(&mut self, id: EventSetId, counters: CounterSet) {
+        self.put(id, counters);
+        let SetReader { perf, perf_of_all, papi_slots, .. } = self.readers[id.index()];
+        let refusals = [self.admit_perf(perf), self.admit_papi(counters, papi_slots)];
+        let refused: CounterSet = refusals.iter().flatten().map(|&(refused, _)| refused).collect();
+        let mut refusal = refusals.iter().flatten().map(|&(_, cause)| cause).next();
+        let mut kept = counters - refused;
+        let mut process = None;
+        if !perf_of_all.is_empty() {
+            match ProcessBinding::new(&self.sources.pmu, self.sources.encodings(perf_of_all), kept)
+            {
+                Ok(binding) => process = Some(binding),
+                Err(cause) => (kept, refusal) = (kept - perf_of_all, refusal.or(Some(cause))),
+            }
+        }
+        self.put(id, kept);
+        let reader = &mut self.readers[id.index()];
+        (reader.is_added, reader.process, reader.refusal) = (true, process, refusal);
+        self.bind_readers();
+    }
+
+    fn put(&mut self, id: EventSetId, counters: CounterSet) {
+        while self.readers.len() <= id.index() {
+            self.readers.push(SetReader::new(self.sources, CounterSet::EMPTY));
+        }
+        self.readers[id.index()] = SetReader::new(self.sources, counters);
+    }
+
+    fn admit_perf(&mut self, counters: CounterSet) -> Refusal {
+        if let Err(cause) = self.perf.admit(&self.sources.encodings(counters)) {
+            return Some((counters - self.perf.admitted(), cause));
+        }
+        // Opening them now finds the faults while they can still be reported. But that must not
+        // multiplex the open scopes' counters, for a set that may never be used.
+        let in_use = self.perf_in_use();
+        let opens_now = !counters.is_empty() && self.perf.fits(counters | in_use);
+        let outcome = if opens_now { self.switch_perf(counters) } else { Ok(()) };
+        outcome.err().map(|cause| (counters - in_use, cause))
+    }
+
+    /// Refuses the libpapi counters that do not fit the PMU even on their own.
+    fn admit_papi(&mut self, counters: CounterSet, slots: Slots) -> Refusal {
+        let in_use = self.papi_in_use();
+        let outcome = self.shared.papi.count(slots, in_use);
+        let left_out = slots & !self.shared.papi.counting();
+        _ = self.shared.papi.count(in_use, 0);
+        let is_left_out = |&counter: &CounterId| match self.sources.origin(counter) {
+            Some(Origin::Papi { slot, .. }) => left_out >> slot & 1 == 1,
+            _ => false,
+        };
+        let cause = outcome.err().filter(|_| left_out != 0)?;
+        Some((counters.iter().filter(is_left_out).collect(), cause))
+    }
+
+    /// The set's counters, which never change.
+    pub fn counters(&self, id: EventSetId) -> CounterSet {
+        self.readers[id.index()].counters
+    }
+
+    /// Why the set lacks counters that were asked for, or else why its reads have failed.
+    pub fn refusal(&self, id: EventSetId) -> Option<Unavailable> {
+        let reader = &self.readers[id.index()];
+        reader.refusal.or(reader.failure)
+    }
+
+    /// Whether an open scope has acquired the set.
+    #[inline]
+    pub fn is_acquired(&self, id: EventSetId) -> bool {
+        self.readers.get(id.index()).is_some_and(|reader| reader.users != 0)
     }
 
     /// Whether [`begin`](Self::begin) can use the set with no change to the thread's counters.
@@ -91,232 +202,147 @@ impl ThreadCounters {
         self.readers.get(id.index()).is_some_and(|reader| reader.is_ready)
     }
 
-    /// Acquires the set, fills `out` with a reading and gives the time just after it. `None` means
-    /// that the set has yet to be [added](Self::add) or [activated](Self::activate).
-    #[inline]
-    pub fn begin(
-        &mut self,
-        id: EventSetId,
-        out: &mut [u64],
-        clock: impl Fn() -> u64,
-    ) -> Option<u64> {
-        let reader = self.readers.get_mut(id.index()).filter(|reader| reader.is_ready)?;
-        reader.users = reader.users.wrapping_add(1);
-        reader.direct.read::<DIRECT>(Edge::Start, out).or_else(|| {
-            reader.read(&mut self.desk, out);
-            Some(clock())
-        })
-    }
-
-    /// Gives the time, fills `out` with a reading taken just after it, and releases the set.
-    #[inline]
-    pub fn end(&mut self, id: EventSetId, out: &mut [u64], clock: impl Fn() -> u64) -> u64 {
-        let direct = |reader: &Reader| reader.direct.read::<DIRECT>(Edge::End, out);
-        let time = self.readers.get(id.index()).and_then(direct).unwrap_or_else(|| {
-            let time = clock();
-            self.read(id, out);
-            time
-        });
-        self.release(id);
-        time
-    }
-
-    /// Fills `out` with a reading of a set that is acquired.
-    pub fn read(&mut self, id: EventSetId, out: &mut [u64]) {
-        if let Some(reader) = self.readers.get_mut(id.index()) {
-            reader.read(&mut self.desk, out);
-        }
-    }
-
-    /// Undoes one [`begin`](Self::begin), with no reading.
-    #[inline]
-    pub fn release(&mut self, id: EventSetId) {
-        let Some(reader) = self.readers.get_mut(id.index()) else { return };
-        reader.users = reader.users.saturating_sub(1);
-        if reader.is_strained {
-            self.review();
-        }
-    }
-
-    /// The reader, unless it cannot be read this way.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn handle<const WAY: Way>(&mut self, id: EventSetId) -> Option<Handle<'_, WAY>> {
-        let reader = self.readers.get_mut(id.index())?;
-        (WAY == INDIRECT || reader.direct.has::<WAY>())
-            .then_some(Handle { reader, desk: &mut self.desk })
-    }
-
-    /// The same for a scope that would begin. It must count as well as it could, or else be
-    /// [`activate`](Self::activate)d first, and be [`clear`](Self::clear)ed, now or for good.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn ready<const WAY: Way>(
-        &mut self,
-        id: EventSetId,
-        is_cleared: bool,
-    ) -> Option<Handle<'_, WAY>> {
-        let reader = self.readers.get_mut(id.index())?;
-        if WAY == INDIRECT || reader.cleared_way != WAY {
-            let is_ready =
-                if WAY == INDIRECT { reader.is_ready } else { reader.direct.has::<WAY>() };
-            (is_ready && (is_cleared || reader.is_cleared)).then_some(())?;
-        }
-        Some(Handle { reader, desk: &mut self.desk })
-    }
-
-    /// Makes a new `id` the reader of these lanes, or of as many as this thread can have.
-    pub fn add(&mut self, id: EventSetId, lanes: CounterSet) {
-        self.put(id, lanes);
-        let Reader { perf_lanes, papi_slots, .. } = self.readers[id.index()];
-        let refusals = [self.admit_perf(perf_lanes), self.admit_papi(lanes, papi_slots)];
-        let refused: CounterSet = refusals.iter().flatten().map(|&(lanes, _)| lanes).collect();
-        self.put(id, lanes - refused);
-        self.readers[id.index()].refusal =
-            refusals.iter().flatten().map(|&(_, cause)| cause).next();
-        self.bind_readers();
-    }
-
-    fn put(&mut self, id: EventSetId, lanes: CounterSet) {
-        while self.readers.len() <= id.index() {
-            self.readers.push(Reader::new(self.sources, CounterSet::EMPTY));
-        }
-        self.readers[id.index()] = Reader::new(self.sources, lanes);
-    }
-
-    /// Which of these perf lanes the thread cannot have, and why.
-    fn admit_perf(&mut self, lanes: CounterSet) -> Option<(CounterSet, Unavailable)> {
-        let specs = lanes.iter().filter_map(|lane| match self.sources.origin(lane)? {
-            Origin::Perf(spec) => Some((lane, spec)),
-            _ => None,
-        });
-        if let Err(cause) = self.perf.admit(&heap::collect(specs)) {
-            return Some((lanes - self.perf.admitted(), cause));
-        }
-        // Opening them now finds the faults while they can still be told, but must not crowd out
-        // the open scopes for a reader that may never be used.
-        let in_use = self.perf_in_use();
-        let opens_now = !lanes.is_empty() && self.perf.fits(lanes | in_use);
-        opens_now
-            .then(|| self.switch_perf(lanes).err())
-            .flatten()
-            .map(|cause| (lanes - in_use, cause))
-    }
-
-    /// Which of these libpapi lanes do not fit its counters even on their own, and why.
-    fn admit_papi(&mut self, lanes: CounterSet, slots: Slots) -> Option<(CounterSet, Unavailable)> {
-        let in_use = self.papi_in_use();
-        let outcome = self.desk.papi.count(slots, in_use);
-        let left_out = slots & !self.desk.papi.counting();
-        _ = self.desk.papi.count(in_use, 0);
-        let is_left_out = |&lane: &CounterId| matches!(self.sources.origin(lane), Some(Origin::Papi { slot, .. }) if left_out >> slot & 1 == 1);
-        let cause = outcome.err().filter(|_| left_out != 0)?;
-        Some((lanes.iter().filter(is_left_out).collect(), cause))
-    }
-
-    /// Notes whether the caller has anything to check before a scope uses the reader.
-    pub fn clear(&mut self, id: EventSetId, is_cleared: bool) {
-        self.readers[id.index()].clear(is_cleared);
-    }
-
-    /// The reader's lanes, which never change.
-    pub fn counters(&self, id: EventSetId) -> CounterSet {
-        self.readers[id.index()].lanes
-    }
-
-    /// Why the reader lacks lanes that were asked for, or else why its reads have failed.
-    pub fn refusal(&self, id: EventSetId) -> Option<Unavailable> {
-        let reader = &self.readers[id.index()];
-        reader.refusal.or(reader.failure)
-    }
-
-    /// Whether an open scope has acquired the reader.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn is_acquired(&self, id: EventSetId) -> bool {
-        self.readers[id.index()].users != 0
-    }
-
-    /// Makes the reader ready, beside those that are acquired. Others may stop, to make room.
+    /// Makes the set ready, beside those that are acquired. Others may stop, to make room.
     pub fn activate(&mut self, id: EventSetId) {
-        let Reader { is_ready: false, perf_lanes, papi_slots, .. } = self.readers[id.index()]
-        else {
+        let SetReader { is_ready: false, perf, papi_slots, .. } = self.readers[id.index()] else {
             return;
         };
-        let perf = self.switch_perf(perf_lanes);
+        let perf = self.switch_perf(perf);
         let in_use = self.papi_in_use();
-        let papi = self.desk.papi.count(in_use, papi_slots);
+        let papi = self.shared.papi.count(in_use, papi_slots);
         self.bind_readers();
         let reader = &mut self.readers[id.index()];
         reader.failure = perf.and(papi).err();
         // If it is not counting, its readings say so, and the next scope tries again.
-        reader.is_strained |= reader.failure.is_some();
+        reader.needs_review |= reader.failure.is_some();
         reader.is_ready = true;
     }
 
-    fn acquired(&self) -> impl Iterator<Item = &Reader> {
+    fn acquired(&self) -> impl Iterator<Item = &SetReader> {
         self.readers.iter().filter(|reader| reader.users != 0)
     }
 
-    /// The lanes of the readers that are acquired.
+    /// The counters of the sets that are acquired.
     pub fn in_use(&self) -> CounterSet {
-        self.acquired().map(|reader| reader.lanes).collect()
+        self.acquired().map(|reader| reader.counters).collect()
     }
 
     fn perf_in_use(&self) -> CounterSet {
-        self.acquired().map(|reader| reader.perf_lanes).collect()
+        self.acquired().map(|reader| reader.perf).collect()
     }
 
     fn papi_in_use(&self) -> Slots {
         self.acquired().fold(0, |all, reader| all | reader.papi_slots)
     }
 
-    /// Whether counters are taking turns, in which case a read may cost more than usual.
+    /// Whether the thread's counters are multiplexed, in which case a read costs more than usual.
     pub fn is_multiplexed(&self) -> bool {
         self.perf.is_multiplexed()
     }
 
-    /// Whether all of the reader's lanes can count at once, beside those that are in use.
+    /// Whether all of the set's counters can count at once, beside those that are in use.
     pub fn fits(&mut self, id: EventSetId) -> Result<(), Unavailable> {
-        let Reader { refusal, perf_lanes, papi_slots, .. } = self.readers[id.index()];
+        let SetReader { refusal, perf, papi_slots, .. } = self.readers[id.index()];
         refusal.map_or(Ok(()), Err)?;
-        if !perf_lanes.is_empty() && !self.perf.fits(perf_lanes | self.perf_in_use()) {
+        if !perf.is_empty() && !self.perf.fits(perf | self.perf_in_use()) {
             return Err(Unavailable::DoNotFit);
         }
         let in_use = self.papi_in_use();
-        let outcome = self.desk.papi.count(in_use, papi_slots);
+        let outcome = self.shared.papi.count(in_use, papi_slots);
         self.review();
         outcome
     }
 
-    /// Has `lanes` counted beside those in use. Readers must then be bound anew.
-    fn switch_perf(&mut self, lanes: CounterSet) -> Result<(), Unavailable> {
+    /// Has `counters` counted beside those in use. The readers must then be bound anew.
+    fn switch_perf(&mut self, counters: CounterSet) -> Result<(), Unavailable> {
         let in_use = self.perf_in_use();
-        if lanes.is_empty() || self.perf.serves(lanes | in_use) {
+        if counters.is_empty() || self.perf.serves(counters | in_use) {
             return Ok(());
         }
-        self.readers.iter_mut().for_each(Reader::unbind);
-        self.perf.regroup(lanes | in_use).inspect_err(|_| {
-            if self.perf.regroup(in_use).is_err() {
+        self.readers.iter_mut().for_each(SetReader::unbind);
+        self.perf.switch_to(counters | in_use).inspect_err(|_| {
+            if self.perf.switch_to(in_use).is_err() {
                 self.perf.note_gap(in_use);
             }
         })
     }
 
     fn bind_readers(&mut self) {
-        let may_be_direct = self.timestamps_serve && !self.perf.is_multiplexed();
-        for reader in self.readers.iter_mut().filter(|reader| reader.needs_binding()) {
-            reader.bind(self.perf.bind(reader.perf_lanes, reader.lanes), may_be_direct);
-        }
+        self.readers.iter_mut().for_each(|reader| reader.bind(&self.perf, self.timestamps_serve));
         self.review();
     }
 
-    /// Works out which readers a scope can acquire as things stand.
+    /// Works out which sets a scope can acquire as things stand.
     #[cold]
     pub fn review(&mut self) {
-        let (in_use, papi_slots) = (self.perf_in_use(), self.desk.papi.counting());
+        let (in_use, papi_slots) = (self.perf_in_use(), self.shared.papi.counting());
         for reader in &mut self.readers {
-            let has_perf = !reader.perf_lanes.is_empty();
-            reader.is_strained = has_perf && self.perf.is_multiplexed();
-            reader.is_ready = reader.papi_slots & !papi_slots == 0
-                && (!has_perf || self.perf.serves(reader.perf_lanes | in_use));
+            let has_perf = !reader.perf.is_empty();
+            reader.needs_review =
+                has_perf && self.perf.is_multiplexed() || reader.process.is_some();
+            reader.is_ready = reader.is_added
+                && reader.papi_slots & !papi_slots == 0
+                && (!has_perf || self.perf.serves(reader.perf | in_use));
         }
     }
 }
+
+impl Drop for ThreadCounters {
+    /// A thread may end with scopes open, and the groups of all threads outlive it.
+    fn drop(&mut self) {
+        self.acquired().filter_map(|it| it.process.as_ref()).for_each(|it| it.set_needed(false));
+    }
+}
+
+mod old {
+    #![allow(missing_docs)]
+    use super::*;
+    use crate::source::way::{INDIRECT, Way};
+
+    pub struct Handle<'a, const WAY: Way>(&'a mut ThreadCounters, EventSetId);
+
+    impl<const WAY: Way> Handle<'_, WAY> {
+        pub fn words(&self) -> usize {
+            crate::source::layout::words(self.0.counters(self.1).len())
+        }
+        pub fn read(
+            &mut self,
+            edge: Edge,
+            out: &mut [u64],
+            clock: impl Fn() -> u64,
+        ) -> Option<u64> {
+            let reader = &mut self.0.readers[self.1.index()];
+            let early = (edge == Edge::End).then(&clock);
+            if reader.direct.read(edge, out).is_none() {
+                reader.read(edge, &mut self.0.shared, out);
+            }
+            Some(early.unwrap_or_else(clock))
+        }
+        pub fn acquire(self) {
+            self.0.readers[self.1.index()].users += 1;
+        }
+        pub fn release(self) -> bool {
+            self.0.release(self.1);
+            false
+        }
+    }
+
+    impl ThreadCounters {
+        pub fn handle<const WAY: Way>(&mut self, id: EventSetId) -> Option<Handle<'_, WAY>> {
+            (WAY == INDIRECT && id.index() < self.readers.len()).then_some(Handle(self, id))
+        }
+        pub fn ready<const WAY: Way>(
+            &mut self,
+            id: EventSetId,
+            is_cleared: bool,
+        ) -> Option<Handle<'_, WAY>> {
+            (self.is_ready(id) && (is_cleared || self.readers[id.index()].is_cleared))
+                .then_some(())?;
+            self.handle(id)
+        }
+        pub fn clear(&mut self, id: EventSetId, is_cleared: bool) {
+            self.readers[id.index()].is_cleared = is_cleared;
+        }
+    }
+}
+pub use old::Handle;

@@ -1,9 +1,9 @@
 //! Why an event is not counted, and what to do about it.
 
-use super::counter_id::MAX_COUNTERS;
+use super::counter_id::{CounterId, MAX_COUNTERS};
 use super::meter::Slots;
 use super::simulator::Refusal;
-use crate::event::{Event, NoRecipe};
+use crate::event::{Event, Group, NoRecipe};
 
 /// Why an event is not counted. It prints as the cause; [`remedy`](Self::remedy) gives the way out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -47,8 +47,22 @@ pub enum Unavailable {
     /// The events need more counters than are free.
     #[error("the events do not fit the hardware counters at once, with those of open scopes")]
     DoNotFit,
+    /// It is a default event that nothing named, and the defaults are never multiplexed.
+    #[error("it does not fit the hardware counters beside the other default events")]
+    NoRoomByDefault {
+        /// A value for `HWC_EVENTS` that counts flops and does fit here, or "".
+        instead: &'static str,
+        /// Whether it would fit if the kernel's watchdog or another user held no counter.
+        is_register_held: bool,
+    },
+    /// The event's recipe did not count a known amount of arithmetic.
+    #[error(
+        "its counters miss a test's known flops, as they do where a hypervisor filters the PMU's \
+         events"
+    )]
+    MissesKnownFlops,
     /// Counters have used their share of the descriptor limit.
-    #[error("counters may use a quarter of the descriptor limit, and all of that is in use")]
+    #[error("the counters have used all the descriptors that the process's limits leave them")]
     DescriptorBudget,
     /// The process or the system has no descriptor left.
     #[error("no file descriptor is left to open a counter with")]
@@ -62,6 +76,15 @@ pub enum Unavailable {
     /// Its source keeps no count for the whole process.
     #[error("it can be counted for one thread only, and the scope has `all_threads`")]
     OneThreadOnly,
+    /// Threads started or ended during each attempt to open counters for all of them.
+    #[error("new threads kept starting while counters were opened for all threads")]
+    ThreadsKeepChanging,
+    /// The process's threads cannot be listed.
+    #[error("`all_threads` needs the list of threads in /proc/self/task, which cannot be read")]
+    NoThreadList,
+    /// The process was forked by a signal handler that had interrupted hwc.
+    #[error("this process was forked by a signal handler that had interrupted hwc")]
+    ForkedInHandler,
     /// The global allocator is not a `CountingAllocator`.
     #[error("the global allocator is not hwc::CountingAllocator")]
     NoAllocator,
@@ -79,7 +102,8 @@ pub enum Unavailable {
     UnknownBackend(&'static str),
     /// The process has named too many events.
     #[error(
-        "a process can count at most {MAX_COUNTERS} different events, {} through libpapi",
+        "a process can count at most {} different events, {} through libpapi",
+        MAX_COUNTERS - CounterId::FIXED,
         Slots::BITS
     )]
     TooManyEvents,
@@ -92,6 +116,12 @@ impl Unavailable {
     /// Whether it may be gone a moment later, and so must not be remembered.
     pub(super) fn is_passing(self) -> bool {
         matches!(self, Self::DescriptorBudget | Self::NoDescriptors | Self::Kernel(_))
+    }
+
+    /// Whether a report should explain it even for a default event that nothing named, since the
+    /// machine has counters and the user would expect this one.
+    pub fn is_worth_a_note_by_default(self) -> bool {
+        matches!(self, Self::NoRoomByDefault { .. } | Self::MissesKnownFlops)
     }
 
     /// Whether another library might know an encoding.
@@ -127,6 +157,10 @@ impl Unavailable {
             Self::NoRecipe(_) | Self::NotOffered => "choose from `hwc events`, give its encoding \
                 in HWC_RECIPES, or try `hwc simulate -- PROGRAM`"
                 .into(),
+            Self::UnknownName(name) if name.starts_with('@') => {
+                let names: Vec<_> = Group::here().map(|group| group.name).collect();
+                format!("the groups are {}, and only HWC_EVENTS takes them", names.join(", "))
+            }
             Self::UnknownName(name) => match nearest_name(name) {
                 Some(known) => format!("did you mean {known}? `hwc events` lists the names"),
                 None if cfg!(feature = "papi") => {
@@ -140,9 +174,22 @@ impl Unavailable {
             Self::DoNotFit => "count fewer events at once, or name them in a scope, which \
                               multiplexes them"
                 .into(),
-            Self::DescriptorBudget | Self::NoDescriptors => {
-                "raise the limit with `ulimit -n`, or count fewer events or threads".into()
+            Self::NoRoomByDefault { instead, is_register_held } => {
+                no_room(instead, is_register_held)
             }
+            Self::MissesKnownFlops => format!(
+                "{SIMULATE}, or declare the work with `flops = ...`, or use a bare-metal instance"
+            ),
+            Self::DescriptorBudget | Self::NoDescriptors => {
+                "raise the hard limit (`ulimit -Hn`) above the soft one, or count fewer events or \
+                 threads"
+                    .into()
+            }
+            Self::ThreadsKeepChanging => {
+                "enter the scope once before the program starts its threads".into()
+            }
+            Self::NoThreadList => "mount /proc in the container".into(),
+            Self::ForkedInHandler => "fork outside the signal handler".into(),
             Self::Kernel(_) => "run `hwc doctor`".into(),
             Self::NotPerThread => "run on Linux, FreeBSD or OpenBSD".into(),
             Self::OneThreadOnly => "count it in a scope without `all_threads`".into(),
@@ -156,6 +203,19 @@ impl Unavailable {
             Self::TooManyEvents => "name fewer events in one run".into(),
         }
     }
+}
+
+fn no_room(instead: &str, is_register_held: bool) -> String {
+    let mut remedy = String::new();
+    if !instead.is_empty() {
+        let single =
+            if instead.contains("DP") { " (PAPI_SP_OPS for single precision)" } else { "" };
+        remedy += &format!("set HWC_EVENTS={instead}{single}, which fits; or ");
+    }
+    if is_register_held {
+        remedy += "free the watchdog's counter with `sudo sysctl kernel.nmi_watchdog=0`; or ";
+    }
+    remedy + "name the event, which multiplexes it and suits scopes of many milliseconds"
 }
 
 /// Whether the kernel lists its PMUs, and none is a core's.
@@ -172,7 +232,7 @@ fn nearest_name(typed: &str) -> Option<&'static str> {
     let plain = |name: &str| name.to_ascii_uppercase().replace('-', "_").replace("PAPI_", "");
     let typed = plain(typed);
     let distance = |name| strsim::osa_distance(&typed, &plain(name));
-    let (distance, name) =
-        Event::all().map(|event| (distance(event.name()), event.name())).min()?;
+    let names = Event::all().map(Event::name).chain(Group::here().map(|group| group.name));
+    let (distance, name) = names.map(|name| (distance(name), name)).min()?;
     (distance <= typed.len().div_ceil(3)).then_some(name)
 }

@@ -11,8 +11,3 @@ pub const FEW: Way = 3;
 pub const DIRECT: Way = FEW + 1;
 /// By whatever means, system calls included. Only this one calls anything, and it cannot fail.
 pub const INDIRECT: Way = 0;
-
-/// The quickest way for so many lanes of hardware counters, which have so many terms in all.
-pub(super) fn of_counters(lanes: usize, terms: usize) -> Way {
-    if lanes == terms && lanes <= FEW { lanes } else { DIRECT }
-}

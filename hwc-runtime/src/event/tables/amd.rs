@@ -84,13 +84,13 @@ static REFERENCE_CYCLES: &[Row] = &[exact(PAPI_REF_CYC, "r100000120")];
 
 // Fills of the L1 data cache from anywhere, and from DRAM.
 static ZEN4_TRAFFIC: &[Row] = &[
-    named(L2_BYTES, "64*rff44").but(NO_WRITE_BACKS),
+    named(L2_BYTES, "64*rdf44").but(NO_WRITE_BACKS),
     named(DRAM_BYTES, "64*r4844").but(SOME_READS),
 ];
 
 // Event 0x165: fills of the L2 cache from anywhere, and from DRAM.
 static ZEN5_TRAFFIC: &[Row] = &[
-    named(L2_BYTES, "64*rff44").but(NO_WRITE_BACKS),
+    named(L2_BYTES, "64*rdf44").but(NO_WRITE_BACKS),
     named(L3_BYTES, "64*r10000de65").but(NO_WRITE_BACKS),
     named(DRAM_BYTES, "64*r100004865").but(NO_WRITE_BACKS),
 ];

@@ -32,8 +32,8 @@ static A64FX_FLOPS: &[Row] = &[
     inexact(PAPI_VEC_INS, "r8000", NOT_ARITHMETIC), // SIMD_INST_RETIRED
 ];
 
-// Fujitsu counts a line twice where a demand miss meets a prefetch of it. Its errata take
-// L2D_SWAP_DM (325) and L2D_CACHE_MIBMCH_PRF (326) off the L2's refills.
+// The L2's refills count a line twice where a demand miss and a prefetch meet. As in PAPI,
+// L2D_SWAP_DM (325) and L2D_CACHE_MIBMCH_PRF (326) are taken off them.
 static A64FX: &[Row] = &[
     inexact(PAPI_BR_INS, "r0012", SPECULATIVE), // BR_PRED
     inexact(PAPI_BR_MSP, "r0010", ALL_MISPREDICTIONS), // BR_MIS_PRED

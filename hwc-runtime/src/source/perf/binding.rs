@@ -1,197 +1,267 @@
-//! Turning the live groups' counters into one reader's words.
+//! The general way to read an event set's perf counters: from any number of groups, each through
+//! its pages where it can be, and with a system call otherwise.
 
-use super::direct::{Direct, DirectLane, DirectTerm};
-use super::kernel::{Fd, Kernel, Reading};
+use std::ops::Range;
+
+use super::direct::Direct;
+use super::encoding;
+use super::group::{self, Group};
+use super::kernel::{Fd, GroupRead, Kernel};
 use super::page::{Edge, Page, Timebase};
 use super::registers;
+use crate::event::Term;
 use crate::heap::{self, List};
 use crate::source::layout::{ENABLED, count_word, not_counted_word};
 
-/// How one reader gets its perf lanes from one lineup.
-pub struct Binding {
-    kernel: &'static dyn Kernel,
-    /// How long earlier lineups were switched on.
-    enabled: u64,
-    taps: List<Tap>,
-    lanes: List<Bound>,
-}
-
-/// What a reader takes from one group.
-pub struct Tap {
-    pub leader: Fd,
-    /// Set if the terms have pages.
-    pub timebase: Option<Timebase>,
-    /// The group counts on one kind of core, while the thread roams over all.
-    pub roams: bool,
-    /// Its enabled and running times when it was switched on.
-    pub rest: (u64, u64),
-    pub terms: List<TapTerm>,
-    /// The lanes that it counts, by their place in a reading, as in the terms.
-    pub places: List<usize>,
-}
-
-#[derive(Clone, Copy)]
-pub struct TapTerm {
-    pub member: usize,
-    pub page: Option<Page>,
-    pub weight: u64,
-    pub place: usize,
-}
-
-/// One lane of a reader.
-pub struct Bound {
-    place: usize,
-    /// What to add to the groups' counts and lost time, to carry on from earlier lineups.
-    pub count: u64,
-    pub lost: u64,
-    /// Set for a lane with a group on each kind of core.
-    roaming: Option<Roaming>,
-}
-
-impl Bound {
-    pub fn new(place: usize, roams: bool) -> Bound {
-        Bound { place, count: 0, lost: 0, roaming: roams.then_some(Roaming::default()) }
-    }
-}
-
-/// The lost time of a lane that has a group on each kind of core.
+/// Where one event set's counters are in the thread's live schedule.
 ///
-/// That is the enabled time less the sum of the running times. The groups are neither started nor
-/// read at the same instant, so it jitters, which must not pass for multiplexing.
-#[derive(Clone, Copy, Default)]
-struct Roaming {
+/// It is emptied and filled again at each change of schedule, which reuses its memory.
+pub struct Binding {
+    /// `None` while it is unbound.
+    kernel: Option<&'static dyn Kernel>,
+    /// How long the earlier schedules were enabled.
     enabled: u64,
-    jittery: u64,
-    lost: u64,
+    groups: List<BoundGroup>,
+    terms: List<BoundTerm>,
+    counters: List<BoundCounter>,
 }
 
-impl Roaming {
-    /// In nanoseconds: well over a few system calls, and well under a turn on the PMU.
+struct BoundGroup {
+    leader: Fd,
+    /// Set if the terms have pages.
+    timebase: Option<Timebase>,
+    /// The group counts on only one of a hybrid chip's kinds of core.
+    is_per_kind: bool,
+    /// Its enabled and running times when this schedule was last enabled.
+    earlier: (u64, u64),
+    /// Its part of the binding's terms, which are in the order of their counters.
+    terms: Range<usize>,
+}
+
+struct BoundTerm {
+    member: usize,
+    page: Option<Page>,
+    weight: u64,
+    /// Its counter's place in a reading.
+    place: usize,
+    /// It is its counter's first term in this group.
+    is_first: bool,
+}
+
+struct BoundCounter {
+    place: usize,
+    /// What to add to the groups' count and time not counted, to carry on from earlier schedules.
+    base: [u64; 2],
+    /// Set for a counter with a group on each kind of core.
+    filter: Option<JitterFilter>,
+}
+
+/// Steadies the time not counted of a counter that has a group on each kind of core.
+///
+/// That time is the enabled time less the sum of the running times. The groups are neither enabled
+/// nor read at the same instant, so it jitters, which must not pass for multiplexing.
+#[derive(Clone, Copy, Default)]
+pub(super) struct JitterFilter {
+    enabled: u64,
+    raw: u64,
+    steady: u64,
+}
+
+impl JitterFilter {
+    /// In nanoseconds: well over a few system calls, and well under a multiplexing interval.
     const JITTER: i64 = 50_000;
 
-    fn steady(&mut self, enabled: u64, jittery: u64) -> u64 {
-        let step = jittery.wrapping_sub(self.jittery).cast_signed();
+    /// Takes in the latest times, summed over so many threads, and gives the steadied one.
+    pub fn update(&mut self, enabled: u64, raw: u64, threads: i64) -> u64 {
+        let step = raw.wrapping_sub(self.raw).cast_signed();
         let elapsed = enabled.wrapping_sub(self.enabled).cast_signed();
-        if step > Self::JITTER || step > 0 && step >= elapsed {
-            self.lost = self.lost.wrapping_add_signed(step);
+        if step > Self::JITTER * threads || step > 0 && step >= elapsed {
+            self.steady = self.steady.wrapping_add_signed(step);
         }
-        (self.enabled, self.jittery) = (enabled, jittery);
-        self.lost
+        (self.enabled, self.raw) = (enabled, raw);
+        self.steady
     }
 }
 
-/// A group's times since it was switched on. A resting group's page has no current enabled time.
-type TapTimes = (Option<u64>, u64);
+/// A group's enabled and running times. The page of a group that is off the PMU has no current
+/// enabled time.
+type GroupTimes = (Option<u64>, u64);
 
-impl Tap {
+impl BoundGroup {
     /// Fills in the terms' counts from their pages.
     #[inline(always)]
-    fn read_pages(&self, reading: &mut Reading) -> Option<TapTimes> {
-        let (first, others) = self.terms.split_first()?;
-        let (page, timebase) = (first.page?, self.timebase?);
-        let timed = || page.timed(timebase, Edge::End, |count, _| Some(count));
-        let Some((count, times)) = page.patiently(timed) else {
-            return if self.roams { self.read_resting(reading) } else { None };
+    fn read_pages(
+        &self,
+        terms: &[BoundTerm],
+        edge: Edge,
+        state: &mut GroupRead,
+    ) -> Option<GroupTimes> {
+        let (first, others) = terms.split_first()?;
+        let (page, timebase) = (first.page.as_ref()?, self.timebase?);
+        let mut read_others = |_| {
+            for term in others {
+                *state.counts.get_mut(term.member)? = term.page.as_ref()?.count()?;
+            }
+            Some(())
         };
-        *reading.counts.get_mut(first.member)? = count;
-        for term in others {
-            *reading.counts.get_mut(term.member)? = term.page?.count()?;
+        if let Some(timed) = page.retrying(|| page.timed(timebase, edge, &mut read_others)) {
+            *state.counts.get_mut(first.member)? = timed.count;
+            return Some((Some(timed.enabled), timed.enabled.wrapping_sub(timed.not_counted)));
         }
-        Some((Some(times.enabled), times.enabled.wrapping_sub(times.lost)))
-    }
-
-    fn read_resting(&self, reading: &mut Reading) -> Option<TapTimes> {
-        let mut running = 0;
-        for term in &self.terms {
-            (*reading.counts.get_mut(term.member)?, running) = term.page?.resting()?;
+        // On a hybrid chip, the groups of the other kinds of core are always off the PMU.
+        let mut running = self.is_per_kind.then_some(0)?;
+        for term in terms {
+            (*state.counts.get_mut(term.member)?, running) = term.page.as_ref()?.stopped()?;
         }
         Some((None, running))
     }
 }
 
 impl Binding {
-    pub(super) fn new(
-        kernel: &'static dyn Kernel,
-        enabled: u64,
-        taps: List<Tap>,
-        lanes: List<Bound>,
-    ) -> Binding {
-        Binding { kernel, enabled, taps, lanes }
+    pub fn new() -> Binding {
+        let (groups, terms, counters) = (heap::list(), heap::list(), heap::list());
+        Binding { kernel: None, enabled: 0, groups, terms, counters }
     }
 
-    /// Takes over what the reader's previous binding knew of its lanes' lost times.
-    pub fn succeed(&mut self, previous: &Binding) {
-        self.lanes.iter_mut().zip(&previous.lanes).for_each(|(new, old)| new.roaming = old.roaming);
+    pub fn is_bound(&self) -> bool {
+        self.kernel.is_some()
     }
 
-    /// Sets the lanes' words and the enabled time in `out`, or fails.
-    pub fn read(&mut self, scratch: &mut Reading, out: &mut [u64]) -> Option<()> {
+    /// Lets go of the groups and their pages.
+    pub fn unbind(&mut self) {
+        self.kernel = None;
+        self.groups.clear();
+        self.terms.clear();
+    }
+
+    pub(super) fn start(&mut self, kernel: &'static dyn Kernel, enabled: u64) {
+        self.unbind();
+        (self.kernel, self.enabled) = (Some(kernel), enabled);
+    }
+
+    /// Sets the base of the `index`-th counter, which is the same counter in every schedule.
+    pub(super) fn set_counter(
+        &mut self,
+        index: usize,
+        place: usize,
+        base: [u64; 2],
+        is_per_kind: bool,
+    ) {
+        let filter = is_per_kind.then(JitterFilter::default);
+        match self.counters.get_mut(index) {
+            Some(known) => known.base = base,
+            None => self.counters.push(BoundCounter { place, base, filter }),
+        }
+    }
+
+    /// Adds a group, given the place and the terms of each counter that is to be read from it.
+    pub(super) fn add_group(
+        &mut self,
+        group: &Group,
+        earlier: &GroupRead,
+        is_per_kind: bool,
+        counters: impl Iterator<Item = (usize, &'static [Term])>,
+    ) {
+        let start = self.terms.len();
+        for (place, terms) in counters {
+            for (index, term) in terms.iter().enumerate() {
+                let Some(member) = group::member(group.codes(), term) else { continue };
+                let (page, weight) = (group.page(member).cloned(), encoding::weight(term));
+                self.terms.push(BoundTerm { member, page, weight, place, is_first: index == 0 });
+            }
+        }
+        if start < self.terms.len() {
+            self.groups.push(BoundGroup {
+                leader: group.leader(),
+                timebase: group.timebase(),
+                is_per_kind,
+                earlier: (earlier.enabled, earlier.running),
+                terms: start..self.terms.len(),
+            });
+        }
+    }
+
+    /// Sets the counters' words and the enabled time in `out`, or fails.
+    pub fn read(&mut self, edge: Edge, scratch: &mut GroupRead, out: &mut [u64]) -> Option<()> {
         registers::fence();
-        let enabled = match self.gather(true, scratch, out)? {
+        let enabled = match self.sum_groups(Some(edge), scratch, out)? {
             Some(enabled) => enabled,
-            None => self.gather(false, scratch, out)??,
+            // The thread is on a kind of core that none of the groups counts on.
+            None => self.sum_groups(None, scratch, out)??,
         };
         let all_enabled = enabled.wrapping_add(self.enabled);
         *out.get_mut(ENABLED)? = all_enabled;
-        for lane in &mut self.lanes {
-            if let Some(roaming) = &mut lane.roaming {
-                let lost = out.get_mut(not_counted_word(lane.place))?;
-                *lost = roaming.steady(all_enabled, lost.wrapping_add(enabled));
+        for counter in &mut self.counters {
+            if let Some(filter) = &mut counter.filter {
+                let word = out.get_mut(not_counted_word(counter.place))?;
+                *word = filter.update(all_enabled, word.wrapping_add(enabled), 1);
             }
         }
         Some(())
     }
 
-    /// Adds up the groups, and gives this lineup's enabled time if one of them knew it.
-    #[inline(always)]
-    fn gather(
+    /// Adds up the groups, through their pages if an edge is given. It gives this schedule's
+    /// enabled time if one of them knew it.
+    fn sum_groups(
         &self,
-        try_pages: bool,
-        reading: &mut Reading,
+        edge: Option<Edge>,
+        state: &mut GroupRead,
         out: &mut [u64],
     ) -> Option<Option<u64>> {
-        for lane in &self.lanes {
-            *out.get_mut(count_word(lane.place))? = lane.count;
-            *out.get_mut(not_counted_word(lane.place))? = lane.lost;
+        let kernel = self.kernel?;
+        for counter in &self.counters {
+            *out.get_mut(count_word(counter.place))? = counter.base[0];
+            *out.get_mut(not_counted_word(counter.place))? = counter.base[1];
         }
+        // The first group has the cycles. It is read nearest to the scope, and gives the time.
+        let is_reversed = edge == Some(Edge::Start);
         let mut known_enabled = None;
-        for tap in &self.taps {
-            let from_pages = if try_pages { tap.read_pages(reading) } else { None };
+        for step in 0..self.groups.len() {
+            let group = &self.groups[if is_reversed { self.groups.len() - 1 - step } else { step }];
+            let terms = self.terms.get(group.terms.clone())?;
+            let from_pages = edge.and_then(|edge| group.read_pages(terms, edge, state));
             let (enabled, running) = from_pages.or_else(|| {
-                let read = self.kernel.read(tap.leader, reading);
-                read.then_some((Some(reading.enabled), reading.running))
+                kernel.read(group.leader, state).then_some((Some(state.enabled), state.running))
             })?;
-            for term in &tap.terms {
-                let count = reading.counts.get(term.member)?.wrapping_mul(term.weight);
-                let sum = out.get_mut(count_word(term.place))?;
+            let enabled = enabled.map(|enabled| enabled.wrapping_sub(group.earlier.0));
+            known_enabled =
+                if is_reversed { enabled.or(known_enabled) } else { known_enabled.or(enabled) };
+            // On a hybrid chip a counter's enabled time is added once, after all of its groups.
+            let own_enabled = enabled.filter(|_| !group.is_per_kind).unwrap_or(0);
+            let not_counted = own_enabled.wrapping_sub(running.wrapping_sub(group.earlier.1));
+            for term in terms {
+                let count = state.counts.get(term.member)?.wrapping_mul(term.weight);
+                let [sum, missed] = out.get_mut(count_word(term.place)..)?.first_chunk_mut()?;
                 *sum = sum.wrapping_add(count);
-            }
-            let enabled = enabled.map(|enabled| enabled.wrapping_sub(tap.rest.0));
-            known_enabled = known_enabled.or(enabled);
-            // A roaming lane's enabled time is added once, after all its groups.
-            let own_enabled = enabled.filter(|_| !tap.roams).unwrap_or(0);
-            let lost = own_enabled.wrapping_sub(running.wrapping_sub(tap.rest.1));
-            for &place in &tap.places {
-                let sum = out.get_mut(not_counted_word(place))?;
-                *sum = sum.wrapping_add(lost);
+                *missed = missed.wrapping_add(if term.is_first { not_counted } else { 0 });
             }
         }
         Some(known_enabled)
     }
 
-    /// The flat form of this binding, if its lanes are all in one mapped group.
-    pub fn direct(&self) -> Option<Direct> {
-        let [tap @ Tap { roams: false, .. }] = &self.taps[..] else { return None };
-        let lost_at_rest = tap.rest.0.wrapping_sub(tap.rest.1);
-        let (mut lanes, mut more) = (heap::list(), heap::list());
-        for lane in &self.lanes {
-            for term in tap.terms.iter().filter(|term| term.place == lane.place) {
-                more.push((lane.place, DirectTerm { page: term.page?, weight: term.weight }));
+    /// Sets `direct` up to read the same, if all the counters are in one mapped group.
+    pub fn shorten(&self, direct: &mut Direct) {
+        let [group @ BoundGroup { is_per_kind: false, timebase: Some(timebase), .. }] =
+            &self.groups[..]
+        else {
+            return;
+        };
+        direct.start(*timebase, self.enabled.wrapping_sub(group.earlier.0));
+        let earlier = group.earlier.0.wrapping_sub(group.earlier.1);
+        for term in &self.terms {
+            let (Some(page), Some(counter)) = (term.page.clone(), self.counters.get(term.place))
+            else {
+                return direct.clear();
+            };
+            let [count, not_counted] = counter.base;
+            match term.is_first {
+                true => direct.add_counter(
+                    page,
+                    term.weight,
+                    [count, not_counted.wrapping_sub(earlier)],
+                ),
+                false => direct.add_term(page, term.weight, term.place),
             }
-            let (_, first) = more.pop().filter(|&(place, _)| place == lane.place)?;
-            let lost = lane.lost.wrapping_sub(lost_at_rest);
-            lanes.push(DirectLane { first, count: lane.count, lost });
         }
-        Direct::new(tap.timebase?, self.enabled.wrapping_sub(tap.rest.0), lanes, more)
     }
 }

@@ -1,120 +1,105 @@
-//! Whole readings straight from one group's pages: the usual case, and the hot path.
+//! The quick way to read: a whole reading from the pages of one group, with no call and nothing
+//! left to decide. It is the usual case, and the hot path.
 
 use super::page::{Edge, Page, Timebase};
 use super::registers;
 use crate::heap::{self, List};
-use crate::source::layout;
-use crate::source::way::{self, DIRECT, FEW, INDIRECT, Way};
 
-/// A [`Binding`](super::Binding) whose lanes are all in one mapped group, with nothing left to
-/// decide.
+/// The flat form of a [`Binding`](super::Binding) whose counters are all in one mapped group.
 pub struct Direct {
-    /// The quickest that serves, which is the indirect one if there is nothing here to read.
-    pub way: Way,
-    /// The first lanes again, where no pointer leads to them.
-    few: [DirectLane; FEW],
+    /// The counter that is read nearest to the scope, and whose page gives the times. Cycles have
+    /// the lowest id, so they are this one wherever they are counted. `None` if nothing is set up.
+    first: Option<Counter>,
+    others: List<Counter>,
+    /// The terms after a counter's first, each with that counter's place in a reading.
+    more_terms: List<(Term, usize)>,
     timebase: Timebase,
     /// What to add to the group's enabled time.
     enabled: u64,
-    lanes: List<DirectLane>,
-    /// The further terms of lanes that have several, each with its lane's place.
-    more: List<(usize, DirectTerm)>,
+    /// The sum of the counters' bases for the time not counted.
+    not_counted: u64,
 }
 
-#[derive(Clone, Copy)]
-pub struct DirectLane {
-    pub first: DirectTerm,
-    /// What to add to its terms, and to the group's lost time.
-    pub count: u64,
-    pub lost: u64,
+struct Counter {
+    term: Term,
+    /// What to add to its terms, and to the group's time not counted.
+    base: [u64; 2],
 }
 
-#[derive(Clone, Copy)]
-pub struct DirectTerm {
-    pub page: Page,
-    pub weight: u64,
+struct Term {
+    page: Page,
+    weight: u64,
 }
 
-impl Default for Direct {
-    fn default() -> Self {
-        let blank =
-            DirectLane { first: DirectTerm { page: Page::BLANK, weight: 0 }, count: 0, lost: 0 };
-        let (lanes, more, timebase) = (heap::list(), heap::list(), Timebase::default());
-        Self { way: INDIRECT, few: [blank; FEW], timebase, enabled: 0, lanes, more }
+impl Term {
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn add_to(&self, sum: u64, count: u64) -> u64 {
+        sum.wrapping_add(count.wrapping_mul(self.weight))
     }
 }
 
 impl Direct {
-    pub(super) fn new(
-        timebase: Timebase,
-        enabled: u64,
-        lanes: List<DirectLane>,
-        more: List<(usize, DirectTerm)>,
-    ) -> Option<Self> {
-        let first = lanes.first()?;
-        let few = std::array::from_fn(|place| *lanes.get(place).unwrap_or(first));
-        let way = way::of_counters(lanes.len(), lanes.len() + more.len());
-        Some(Self { way, few, timebase, enabled, lanes, more })
+    pub fn new() -> Direct {
+        let (others, more_terms, timebase) = (heap::list(), heap::list(), Timebase::default());
+        Direct { first: None, others, more_terms, timebase, enabled: 0, not_counted: 0 }
     }
 
-    /// Whether it can be read this way.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn has<const WAY: Way>(&self) -> bool {
-        WAY == self.way || (WAY == DIRECT && self.way != INDIRECT)
+    /// Lets go of the pages. Reads then fail.
+    pub fn clear(&mut self) {
+        self.first = None;
+        self.others.clear();
+        self.more_terms.clear();
     }
 
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    fn parts<const WAY: Way>(&self) -> (&[DirectLane], &[(usize, DirectTerm)]) {
-        self.few.get(..WAY).map_or((&self.lanes, &self.more), |few| (few, &[]))
+    pub(super) fn start(&mut self, timebase: Timebase, enabled: u64) {
+        self.clear();
+        (self.timebase, self.enabled, self.not_counted) = (timebase, enabled, 0);
     }
 
-    /// The length of a reading.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn words<const WAY: Way>(&self) -> usize {
-        layout::words(self.parts::<WAY>().0.len())
+    /// Adds the next counter of a reading, with its first term.
+    pub(super) fn add_counter(&mut self, page: Page, weight: u64, base: [u64; 2]) {
+        let counter = Counter { term: Term { page, weight }, base };
+        self.not_counted = self.not_counted.wrapping_add(base[1]);
+        match self.first {
+            None => self.first = Some(counter),
+            Some(_) => self.others.push(counter),
+        }
+    }
+
+    pub(super) fn add_term(&mut self, page: Page, weight: u64, place: usize) {
+        self.more_terms.push((Term { page, weight }, place));
     }
 
     /// Fills in a reading and gives its timestamp, unless the group is off the PMU or moves.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn read<const WAY: Way>(&self, edge: Edge, out: &mut [u64]) -> Option<u64> {
-        let ([first, others @ ..], more) = self.parts::<WAY>() else { return None };
-        let [head, slots @ ..] = out.as_chunks_mut().0 else { return None };
-        let slots = slots.get_mut(..=others.len())?;
+    pub fn read(&self, edge: Edge, out: &mut [u64]) -> Option<u64> {
+        let first = self.first.as_ref()?;
+        let (head, slots) =
+            out.as_chunks_mut().0.get_mut(..self.others.len() + 2)?.split_first_mut()?;
         registers::fence();
-        let (all_lost, times) = first.first.page.timed(
+        let timed = first.term.page.timed(
             self.timebase,
             edge,
             #[inline(always)]
-            |count, group_lost| {
-                slots[0] = first.words(count, group_lost);
-                let mut all_lost = slots[0][1];
-                for (lane, slot) in others.iter().zip(&mut slots[1..]) {
-                    *slot = lane.words(lane.first.page.count_at_once()?, group_lost);
-                    all_lost = all_lost.wrapping_add(slot[1]);
+            |not_counted| {
+                let (first_slot, other_slots) = slots.split_first_mut()?;
+                *first_slot = [first.base[0], first.base[1].wrapping_add(not_counted)];
+                for (Counter { term, base }, slot) in self.others.iter().zip(other_slots) {
+                    let count = term.add_to(base[0], term.page.count_once()?);
+                    *slot = [count, base[1].wrapping_add(not_counted)];
                 }
-                for (place, term) in more {
+                for (term, place) in &self.more_terms {
                     let [sum, _] = slots.get_mut(*place)?;
-                    *sum = term.add(term.page.count_at_once()?, *sum);
+                    *sum = term.add_to(*sum, term.page.count_once()?);
                 }
-                Some(all_lost)
+                Some(())
             },
         )?;
-        *head = [all_lost, self.enabled.wrapping_add(times.enabled)];
-        Some(times.timestamp)
-    }
-}
-
-impl DirectLane {
-    /// Its count with the first term alone, and its lost time.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    fn words(&self, count: u64, group_lost: u64) -> [u64; 2] {
-        [self.first.add(count, self.count), self.lost.wrapping_add(group_lost)]
-    }
-}
-
-impl DirectTerm {
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    fn add(&self, count: u64, sum: u64) -> u64 {
-        sum.wrapping_add(count.wrapping_mul(self.weight))
+        let counters = slots.len() as u64;
+        let [sum, _] = slots.first_mut()?;
+        *sum = first.term.add_to(*sum, timed.count);
+        let not_counted = self.not_counted.wrapping_add(timed.not_counted.wrapping_mul(counters));
+        *head = [not_counted, self.enabled.wrapping_add(timed.enabled)];
+        Some(timed.timestamp)
     }
 }

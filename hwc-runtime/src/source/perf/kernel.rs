@@ -1,16 +1,21 @@
 //! The system calls behind the counters, as a trait so that tests can stand in for the kernel.
 
-use super::page::Page;
+use super::known_flops::{self, Flops};
+use super::mapping::Mapping;
 use crate::event::Term;
+use crate::heap::List;
 use crate::source::Unavailable;
 
-/// A counter's file descriptor.
+/// A perf event's file descriptor.
 pub type Fd = i32;
 
-/// The most counters in a group. No PMU has more.
+/// The kernel's id of a thread.
+pub type ThreadId = i32;
+
+/// The most members of a group. No PMU has more registers.
 pub const MAX_MEMBERS: usize = 40;
 
-/// What one counter counts.
+/// What one perf event counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Code {
     pub perf_type: u32,
@@ -24,45 +29,66 @@ impl From<&Term> for Code {
     }
 }
 
-/// A counter's place in its group. A leader opens switched off, since a member that joins a
-/// running group can miss counts.
+/// An event's place in its group. A leader opens disabled, since a member that joins a running
+/// group can miss counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
     Leader,
-    /// A leader that takes no turns: it runs at once, or never could.
+    /// The leader of a group that is not multiplexed: it runs all the time, or not at all.
     PinnedLeader,
     MemberOf(Fd),
+}
+
+/// Whose work an event counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Target {
+    CallingThread,
+    /// This thread, and by perf's `inherit` all threads that descend from it from now on.
+    ThreadAndItsChildren(ThreadId),
+}
+
+/// The process's limits on descriptors: `ulimit -Sn` and `ulimit -Hn`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Limits {
+    pub soft: usize,
+    pub hard: usize,
 }
 
 /// A group's state, laid out as `read` gives it.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub struct Reading {
+pub struct GroupRead {
     pub members: u64,
-    /// Nanoseconds that the thread has run with the group switched on.
+    /// Nanoseconds that the thread has run with the group enabled.
     pub enabled: u64,
     /// The part of that for which the group was on the PMU.
     pub running: u64,
     pub counts: [u64; MAX_MEMBERS],
 }
 
-impl Reading {
-    pub const ZERO: Reading =
-        Reading { members: 0, enabled: 0, running: 0, counts: [0; MAX_MEMBERS] };
+impl GroupRead {
+    pub const ZERO: GroupRead =
+        GroupRead { members: 0, enabled: 0, running: 0, counts: [0; MAX_MEMBERS] };
 }
 
 pub trait Kernel: Sync {
-    /// Opens a counter of the calling thread.
-    fn open(&self, code: Code, role: Role) -> Result<Fd, Unavailable>;
-    fn close(&self, counter: Fd);
-    /// Switches a group on or off.
+    /// Opens an event. Its descriptor is at least `lowest` if that can be had, even above the soft
+    /// limit.
+    fn open(&self, code: Code, role: Role, of: Target, lowest: Fd) -> Result<Fd, Unavailable>;
+    fn close(&self, event: Fd);
+    /// Enables or disables a group.
     fn switch(&self, leader: Fd, on: bool);
     /// Reads a whole group, and says whether it could.
-    fn read(&self, leader: Fd, reading: &mut Reading) -> bool;
-    fn map(&self, counter: Fd) -> Option<Page>;
-    fn unmap(&self, page: Page);
-    /// How many descriptors the process may have.
-    fn descriptor_limit(&self) -> usize;
-    /// The calling thread's id.
-    fn thread(&self) -> i64;
+    fn read(&self, leader: Fd, state: &mut GroupRead) -> bool;
+    fn map(&self, event: Fd) -> Option<Mapping>;
+    fn limits(&self) -> Limits;
+    /// The calling thread.
+    fn thread(&self) -> ThreadId;
+    /// Every thread of the process.
+    fn threads(&self) -> Option<List<ThreadId>>;
+
+    /// Does a known amount of arithmetic. It is here so that a fake PMU can count it.
+    fn run_known_flops(&self) -> Flops {
+        known_flops::run()
+    }
 }

@@ -1,18 +1,34 @@
 //! Hardware counters through Linux's perf_event.
 //!
-//! Each thread has one *lineup* of counters switched on: a single group wherever they fit, so that
-//! they count together and one `read` gets them all. A scope that needs more gets the thread a new
-//! lineup, and the counts carry on from where the old one stopped.
+//! Each thread has one *schedule* enabled: the perf groups that count what its open scopes need.
+//! That is a single group wherever the counters fit, so that they count together and one `read`
+//! gets them all. A scope that needs other counters makes the thread switch to another schedule,
+//! and the counts carry on from where the old one stopped.
+//!
+//! | File | Job |
+//! |---|---|
+//! | `pmu`, `known_flops` | Finds by trial what the machine can count |
+//! | `plan` | Divides counters into groups |
+//! | `thread`, `process` | The groups of one thread, and those that count all threads |
+//! | `direct`, `binding` | Turn the groups into a reading: the quick way, and the general one |
+//! | `group`, `descriptors`, `mapping`, `page` | A group, and its descriptors and pages |
+//! | `kernel`, `linux`, `registers` | The system calls and the instructions |
+//! | `fork` | What keeps a fork from a signal handler harmless |
 
 mod binding;
 mod descriptors;
 mod direct;
+mod encoding;
+mod fork;
 mod group;
 mod kernel;
+mod known_flops;
+mod mapping;
 mod page;
+mod plan;
 mod pmu;
+mod process;
 mod registers;
-mod spec;
 mod thread;
 
 #[cfg_attr(
@@ -37,9 +53,10 @@ mod tests;
 
 pub(super) use binding::Binding;
 pub(super) use direct::Direct;
-pub(super) use kernel::Reading;
-pub(super) use linux::Linux;
+pub(super) use encoding::{Encoding, Encodings};
+pub(super) use kernel::GroupRead;
+pub(super) use linux::{Linux, forked_while_busy};
 pub use page::{Edge, SlowReads};
-pub(super) use pmu::Pmu;
-pub(super) use spec::Spec;
+pub(super) use pmu::{Pmu, SharedPmu};
+pub(super) use process::ProcessBinding;
 pub(super) use thread::ThreadPmu;

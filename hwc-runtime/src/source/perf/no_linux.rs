@@ -1,14 +1,15 @@
 //! Stands in for `linux.rs` where there is no perf_event.
 
-use super::kernel::{Code, Fd, Kernel, Reading, Role};
-use super::page::Page;
+use super::kernel::{Code, Fd, GroupRead, Kernel, Limits, Role, Target, ThreadId};
+use super::mapping::Mapping;
+use crate::heap::List;
 use crate::source::Unavailable;
 
 /// A kernel that opens nothing, and so is asked for nothing else.
 pub struct Linux;
 
 impl Kernel for Linux {
-    fn open(&self, _: Code, _: Role) -> Result<Fd, Unavailable> {
+    fn open(&self, _: Code, _: Role, _: Target, _: Fd) -> Result<Fd, Unavailable> {
         Err(Unavailable::NotLinux)
     }
 
@@ -16,21 +17,33 @@ impl Kernel for Linux {
 
     fn switch(&self, _: Fd, _: bool) {}
 
-    fn read(&self, _: Fd, _: &mut Reading) -> bool {
+    fn read(&self, _: Fd, _: &mut GroupRead) -> bool {
         false
     }
 
-    fn map(&self, _: Fd) -> Option<Page> {
+    fn map(&self, _: Fd) -> Option<Mapping> {
         None
     }
 
-    fn unmap(&self, _: Page) {}
-
-    fn descriptor_limit(&self) -> usize {
-        usize::MAX
+    fn limits(&self) -> Limits {
+        Limits { soft: usize::MAX, hard: usize::MAX }
     }
 
-    fn thread(&self) -> i64 {
+    fn thread(&self) -> ThreadId {
         0
+    }
+
+    fn threads(&self) -> Option<List<ThreadId>> {
+        None
+    }
+}
+
+pub fn forked_while_busy() {}
+
+pub struct BlockedSignals;
+
+impl BlockedSignals {
+    pub fn new() -> BlockedSignals {
+        BlockedSignals
     }
 }

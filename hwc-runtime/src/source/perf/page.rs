@@ -1,13 +1,13 @@
-//! Reading a counter from user space, through the page that the kernel keeps for it.
+//! Reading a perf event from user space, through the page that the kernel keeps for it.
 //!
 //! The count is the page's offset plus the register that the page names. The kernel rewrites the
-//! page whenever it moves the counter, and changes `lock` when it does.
+//! page whenever it moves the event, and changes `lock` when it does.
 #![allow(unsafe_code)]
 
-use std::ptr::NonNull;
 use std::sync::atomic::{Ordering, compiler_fence};
 
-use super::registers;
+use super::mapping::Mapping;
+use super::registers::{self, Readable};
 use crate::source::Unavailable;
 
 pub const CAN_READ_REGISTER: u64 = 1 << 2;
@@ -19,7 +19,7 @@ pub const CAN_TELL_TIME: u64 = 1 << 3;
 pub struct Head {
     pub versions: [u32; 2],
     pub lock: u32,
-    /// The register plus one, or 0 while the counter is off the PMU.
+    /// The register plus one, or 0 while the event is off the PMU.
     pub index: u32,
     pub offset: u64,
     pub time_enabled: u64,
@@ -68,67 +68,56 @@ impl SlowReads {
     }
 }
 
-/// One counter's page. Only the counted thread may read it: another would see its own registers.
-#[derive(Clone, Copy, Debug)]
-pub struct Page(NonNull<Head>);
-
-// SAFETY: only the counted thread reads a page, and any thread may unmap it.
-unsafe impl Send for Page {}
+/// One event's page. Only the counted thread may read it: another would see its own registers.
+#[derive(Clone)]
+pub struct Page {
+    mapping: Mapping,
+    readable: Readable,
+}
 
 /// Turns [`registers::timestamp`] into nanoseconds, as a fraction with 32 bits after the point.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Timebase(u64);
 
-/// A group's times, in nanoseconds.
-#[derive(Clone, Copy, Debug)]
-pub struct Times {
-    /// How long the thread has run with the group switched on.
-    pub enabled: u64,
-    /// The part of that for which the group was off the PMU.
-    pub lost: u64,
-    /// The [`registers::timestamp`] that they are of.
-    pub timestamp: u64,
-}
-
-/// The end of a scope that a reading is for. Its timestamp is taken on the side of the scope.
+/// The end of a scope that a reading is for.
+///
+/// What is read nearest to the scope's own code includes least of hwc's. That is the timestamp,
+/// and after it the cycles.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Edge {
-    /// The counters come first.
+    /// The timestamp comes last.
     Start,
     /// The timestamp comes first.
     End,
 }
 
+/// An event's count and its group's times, in nanoseconds.
+#[derive(Clone, Copy, Debug)]
+pub struct Timed {
+    pub count: u64,
+    /// How long the thread has run with the group enabled.
+    pub enabled: u64,
+    /// The part of that for which the group was off the PMU.
+    pub not_counted: u64,
+    /// The [`registers::timestamp`] that the times are of.
+    pub timestamp: u64,
+}
+
 macro_rules! field {
     ($page:ident.$field:ident) => {
-        // SAFETY: a `Page` is mapped, and the kernel writes it only while this thread is stopped.
-        unsafe { (&raw const (*$page.0.as_ptr()).$field).read_volatile() }
+        // SAFETY: the mapping keeps the page readable, and the kernel writes to it only while this
+        // thread is stopped.
+        unsafe { (&raw const (*$page.mapping.head().as_ptr()).$field).read_volatile() }
     };
 }
 
 impl Page {
-    /// The page of no counter, which is never on the PMU.
-    pub const BLANK: Page = {
-        // SAFETY: a `Head` is integers alone.
-        static BLANK: Head = unsafe { std::mem::zeroed() };
-        // SAFETY: a static's address is not null. Only the kernel writes to a page.
-        Page(unsafe { NonNull::new_unchecked((&raw const BLANK).cast_mut()) })
-    };
-
-    /// # Safety
-    /// `head` must be a counter's page, mapped for as long as any copy of the result is read.
-    #[allow(dead_code, reason = "only Linux and the tests map pages")]
-    pub unsafe fn new(head: NonNull<Head>) -> Page {
-        Page(head)
-    }
-
-    #[allow(dead_code, reason = "only Linux and the tests map pages")]
-    pub fn head(self) -> NonNull<Head> {
-        self.0
+    pub fn new(mapping: Mapping, readable: Readable) -> Page {
+        Page { mapping, readable }
     }
 
     /// The page's timebase, if the page has all that a read needs.
-    pub fn timebase(self) -> Result<Timebase, SlowReads> {
+    pub fn timebase(&self) -> Result<Timebase, SlowReads> {
         let (capabilities, width) = (field!(self.capabilities), field!(self.pmc_width));
         let spare_bits = 32_u16.checked_sub(field!(self.time_shift));
         if capabilities & CAN_READ_REGISTER == 0 {
@@ -142,9 +131,9 @@ impl Page {
         }
     }
 
-    /// Runs `read`, which fails too unless it has seen one version of the page.
+    /// Runs `read`, and fails if the kernel rewrote the page meanwhile.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn at_once<T>(self, read: impl FnOnce() -> Option<T>) -> Option<T> {
+    fn once<T>(&self, read: impl FnOnce() -> Option<T>) -> Option<T> {
         let version = field!(self.lock);
         compiler_fence(Ordering::SeqCst);
         let value = read()?;
@@ -152,72 +141,84 @@ impl Page {
         (field!(self.lock) == version).then_some(value)
     }
 
-    /// Repeats `read` until it has seen one version of the page.
-    pub fn patiently<T>(self, read: impl Fn() -> Option<T>) -> Option<T> {
+    /// Repeats `read` until the kernel has not rewritten the page meanwhile.
+    pub fn retrying<T>(&self, mut read: impl FnMut() -> Option<T>) -> Option<T> {
         loop {
-            if let Some(outcome) = self.at_once(|| Some(read())) {
+            if let Some(outcome) = self.once(|| Some(read())) {
                 return outcome;
             }
         }
     }
 
+    /// The count, which is right only if the page has not changed since before the call.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn unchecked_count(self) -> Option<u64> {
+    fn unchecked_count(&self) -> Option<u64> {
         let index = field!(self.index);
         // SAFETY: the index is fresh from this thread's page.
-        let register = unsafe { registers::read(index) }?;
+        let register = unsafe { registers::read(index, self.readable) }?;
         let width = registers::FIXED_WIDTH.unwrap_or_else(|| field!(self.pmc_width));
         let unused = 64_u32.wrapping_sub(width.into());
         let signed = register.wrapping_shl(unused).cast_signed().wrapping_shr(unused);
         Some(field!(self.offset).wrapping_add_signed(signed))
     }
 
-    /// The count, while the counter is on the PMU.
-    pub fn count(self) -> Option<u64> {
-        self.patiently(|| self.unchecked_count())
+    /// The count, while the event is on the PMU.
+    pub fn count(&self) -> Option<u64> {
+        self.retrying(|| self.unchecked_count())
     }
 
     /// The same, unless the kernel rewrites the page meanwhile.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn count_at_once(self) -> Option<u64> {
-        self.at_once(
+    pub fn count_once(&self) -> Option<u64> {
+        self.once(
             #[inline(always)]
             || self.unchecked_count(),
         )
     }
 
-    /// Tells `read` that count and the group's lost time, and gives its value and the group's times.
+    /// The count and the group's times, unless the event is off the PMU or the kernel rewrites the
+    /// page meanwhile. `read_others` is given the time not counted. It runs further from the scope
+    /// than this page's own read.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn timed<T>(
-        self,
+    pub fn timed(
+        &self,
         timebase: Timebase,
         edge: Edge,
-        read: impl FnOnce(u64, u64) -> Option<T>,
-    ) -> Option<(T, Times)> {
-        self.at_once(
+        read_others: impl FnOnce(u64) -> Option<()>,
+    ) -> Option<Timed> {
+        self.once(
             #[inline(always)]
             || {
+                let early = match edge {
+                    Edge::Start => None,
+                    Edge::End => Some((registers::timestamp(), self.unchecked_count()?)),
+                };
                 // The kernel withdraws its clock if it finds the TSC unstable.
                 if cfg!(target_arch = "x86_64") && field!(self.capabilities) & CAN_TELL_TIME == 0 {
                     return None;
                 }
-                let early = (edge == Edge::End).then(registers::timestamp);
                 let enabled = field!(self.time_enabled);
-                let lost = enabled.wrapping_sub(field!(self.time_running));
-                let value = read(self.unchecked_count()?, lost)?;
+                let not_counted = enabled.wrapping_sub(field!(self.time_running));
+                let enabled = enabled.wrapping_add(field!(self.time_offset));
+                read_others(not_counted)?;
+                let (timestamp, count) = match early {
+                    Some(early) => early,
+                    None => {
+                        let count = self.unchecked_count()?;
+                        (registers::timestamp(), count)
+                    }
+                };
                 // The page's times date from its last rewrite, which may be seconds ago. Both have
                 // grown alike since, and the timestamp tells by how much.
-                let timestamp = early.unwrap_or_else(registers::timestamp);
                 let now = ((u128::from(timestamp) * u128::from(timebase.0)) >> 32) as u64;
-                let enabled = enabled.wrapping_add(field!(self.time_offset)).wrapping_add(now);
-                Some((value, Times { enabled, lost, timestamp }))
+                Some(Timed { count, enabled: enabled.wrapping_add(now), not_counted, timestamp })
             },
         )
     }
 
-    /// The count and the group's running time, while the counter is off the PMU.
-    pub fn resting(self) -> Option<(u64, u64)> {
-        self.patiently(|| {
+    /// The count and the group's running time, while the event is off the PMU.
+    pub fn stopped(&self) -> Option<(u64, u64)> {
+        self.retrying(|| {
             (field!(self.index) == 0).then(|| (field!(self.offset), field!(self.time_running)))
         })
     }

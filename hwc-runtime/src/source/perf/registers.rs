@@ -9,9 +9,28 @@ pub const SUPPORTED: bool = cfg!(any(target_arch = "x86_64", target_arch = "aarc
 /// How wide the kernel makes every counter, where that is fixed.
 pub const FIXED_WIDTH: Option<u16> = if cfg!(target_arch = "aarch64") { Some(32) } else { None };
 
+/// The registers that `rdpmc` may name: a bit for each general one, and from bit 32 each fixed one.
+///
+/// `rdpmc` kills the program if it names a register that the core lacks. On a hybrid chip a thread
+/// can move to a smaller core between loading an index and using it, so only the registers that all
+/// cores have are read this way.
+#[derive(Clone, Copy, Debug)]
+#[allow(dead_code, reason = "only x86 needs the mask")]
+pub struct Readable(u64);
+
+impl Readable {
+    /// Those of a chip whose kinds of core share this many general registers, if it has several.
+    pub fn on(common_counters: Option<u8>) -> Readable {
+        let (general, fixed) = common_counters.map_or((16, 16), |general| (general.min(16), 3));
+        Readable(((1 << general) - 1) | ((1 << fixed) - 1) << 32)
+    }
+}
+
 #[cfg(target_arch = "x86_64")]
 mod arch {
     use std::arch::asm;
+
+    use super::Readable;
 
     /// Waits for earlier instructions, which `rdpmc` does not.
     #[inline(always)]
@@ -20,13 +39,18 @@ mod arch {
         unsafe { asm!("lfence", options(nostack, preserves_flags)) }
     }
 
-    /// The register that a perf page calls `index`, or `None` for 0.
+    /// The register that a perf page calls `index`, or `None` for 0 and any that is not readable.
     ///
     /// # Safety
     /// `index` must have just come from a mapped page of the calling thread.
     #[inline(always)]
-    pub unsafe fn read(index: u32) -> Option<u64> {
-        let register = index.checked_sub(1)?;
+    pub unsafe fn read(index: u32, readable: Readable) -> Option<u64> {
+        let register = index.wrapping_sub(1);
+        // Bit 30 marks a fixed register. Index 0 comes out as bit 63, and Intel's PERF_METRICS
+        // register, which holds no count, as bit 16. Neither is ever readable.
+        if readable.0.wrapping_shr(register | register >> 25) & 1 == 0 {
+            return None;
+        }
         let (low, high): (u64, u64);
         // SAFETY: the kernel allows `rdpmc` while such a page is mapped.
         unsafe {
@@ -60,7 +84,7 @@ mod arch {
     /// # Safety
     /// `index` must have just come from a mapped page of the calling thread.
     #[inline(always)]
-    pub unsafe fn read(index: u32) -> Option<u64> {
+    pub unsafe fn read(index: u32, _: super::Readable) -> Option<u64> {
         let register = u64::from(index).wrapping_sub(1);
         if register > 32 {
             return None;
@@ -106,7 +130,7 @@ mod arch {
 
     /// # Safety
     /// It has the other architectures' signature, and no requirement.
-    pub unsafe fn read(_index: u32) -> Option<u64> {
+    pub unsafe fn read(_index: u32, _: super::Readable) -> Option<u64> {
         None
     }
 

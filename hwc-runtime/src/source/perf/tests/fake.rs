@@ -1,65 +1,93 @@
-//! A kernel and PMU for one thread, whose time passes only when a test says so.
-//!
-//! An event counts its [`rate`] each nanosecond that it is on the PMU.
+//! A kernel and its PMUs, whose time passes only when a test says so. One thread runs at a time.
 #![allow(unsafe_code)]
 
+use std::cell::UnsafeCell;
 use std::collections::BTreeMap;
 use std::ptr::NonNull;
-use std::sync::{Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard};
 
+use super::model::{Core, Design, Work};
 use super::trap;
 use crate::event::perf_type;
+use crate::heap::{self, List};
 use crate::source::Unavailable;
-use crate::source::perf::kernel::{Code, Fd, Kernel, Reading, Role};
-use crate::source::perf::page::{CAN_READ_REGISTER, CAN_TELL_TIME, Head, Page};
+use crate::source::perf::kernel::{Code, Fd, GroupRead, Kernel, Limits, Role, Target, ThreadId};
+use crate::source::perf::known_flops::Flops;
+use crate::source::perf::mapping::Mapping;
+use crate::source::perf::page::{CAN_READ_REGISTER, CAN_TELL_TIME, Head};
 
 pub const MILLISECOND: u64 = 1_000_000;
 const WIDTH: u16 = 48;
-
-/// Cycles count 1, instructions 2, and a raw code one more than its number.
-pub fn rate(config: u64) -> u64 {
-    (config & 0xffff_ffff) + 1
-}
+const ENOMEM: i32 = 12;
 
 pub struct Fake(Mutex<Machine>);
 
-#[derive(Default)]
 pub struct Machine {
-    /// How many counters the kernel checks a group against.
-    pub counters: usize,
-    /// How many of those something else holds.
+    /// The kinds of core that are online.
+    pub cores: Vec<Core>,
+    /// The type of a PMU that is listed and has no cores.
+    pub empty_pmu: Option<u32>,
+    /// How many pinned events for cycles something else has, as the watchdog has one.
     pub taken: usize,
-    /// On a hybrid, the PMU of the core that the thread is on.
-    pub core: Option<u32>,
+    /// Whether a portable event may name its PMU in the high half of its config.
+    pub takes_extended_types: bool,
+    /// Whether a hypervisor keeps an event at 0.
+    pub is_filtered: fn(Code) -> bool,
     pub refusal: Option<Unavailable>,
     pub unknown_config: Option<u64>,
-    pub stuck_at_zero: bool,
     pub reads_fail: bool,
     pub has_pages: bool,
-    pub descriptor_limit: usize,
+    pub limits: Limits,
     pub reads: usize,
     pub switches: usize,
     pub most_open: usize,
-    /// In the order in which they get the PMU.
-    groups: Vec<Group>,
-    members: BTreeMap<Fd, Member>,
-    last_fd: Fd,
+    /// How many times in a row a thread starts just after the threads are listed.
+    pub racing_starts: usize,
+    /// The kind of core that the running thread is on.
+    core: Core,
+    thread: ThreadId,
+    /// Each thread's groups, its inherited ones too, in the order in which they get the PMU.
+    threads: BTreeMap<ThreadId, Vec<Group>>,
+    /// Each event's leader and target.
+    events: BTreeMap<Fd, (Fd, Target, ThreadId)>,
 }
 
+#[derive(Clone)]
 struct Group {
-    leader: Fd,
     pinned: bool,
+    inherits: bool,
     on: bool,
     scheduled: bool,
     enabled: u64,
     running: u64,
+    members: Vec<Member>,
 }
 
+#[derive(Clone)]
 struct Member {
-    leader: Fd,
+    event: Fd,
     code: Code,
     count: u64,
-    head: Option<Box<Head>>,
+    head: Option<Arc<FakePage>>,
+}
+
+#[derive(Default)]
+pub struct FakePage(pub UnsafeCell<Head>);
+
+// SAFETY: each test uses its pages on one thread.
+unsafe impl Sync for FakePage {}
+
+impl FakePage {
+    /// A mapping that holds one count of the `Arc` until it is unmapped.
+    pub fn map(self: &Arc<Self>) -> Mapping {
+        unsafe fn unmap(head: NonNull<Head>) {
+            // SAFETY: `map` made the pointer with `into_raw`.
+            drop(unsafe { Arc::from_raw(head.cast::<FakePage>().as_ptr()) });
+        }
+        let head = NonNull::new(Arc::into_raw(self.clone()).cast_mut()).unwrap();
+        // SAFETY: the `Arc` keeps the page until `unmap`.
+        unsafe { Mapping::new(head.cast(), unmap) }
+    }
 }
 
 impl Fake {
@@ -72,177 +100,285 @@ impl Fake {
     }
 }
 
+impl Group {
+    fn leader(&self) -> Fd {
+        self.members[0].event
+    }
+
+    fn hardware(&self) -> impl Iterator<Item = Code> {
+        self.members.iter().map(|it| it.code).filter(|code| code.perf_type != perf_type::SOFTWARE)
+    }
+}
+
 impl Machine {
-    pub fn with_counters(counters: usize) -> Machine {
-        Machine { counters, descriptor_limit: 1024, ..Machine::default() }
+    pub fn with_cores(cores: &[Core]) -> Machine {
+        Machine {
+            cores: cores.to_vec(),
+            empty_pmu: None,
+            taken: 0,
+            takes_extended_types: true,
+            is_filtered: |_| false,
+            refusal: None,
+            unknown_config: None,
+            reads_fail: false,
+            has_pages: false,
+            limits: Limits { soft: 1024, hard: 524_288 },
+            reads: 0,
+            switches: 0,
+            most_open: 0,
+            racing_starts: 0,
+            core: cores[0],
+            thread: 1,
+            threads: BTreeMap::from([(1, Vec::new())]),
+            events: BTreeMap::new(),
+        }
     }
 
-    pub fn open_count(&self) -> usize {
-        self.members.len()
+    pub fn with_counters(general: u32) -> Machine {
+        Machine::with_cores(&[Core {
+            design: Design::Plain,
+            pmu: perf_type::RAW,
+            general,
+            width: 0,
+        }])
     }
 
-    /// How many counters are switched on.
+    pub fn descriptors(&self) -> impl ExactSizeIterator<Item = Fd> {
+        self.events.keys().copied()
+    }
+
+    /// How many hardware events the running thread has enabled.
     pub fn load(&self) -> usize {
-        self.groups.iter().filter(|group| group.on).map(|group| self.size(group.leader)).sum()
+        self.threads[&self.thread].iter().filter(|it| it.on).flat_map(Group::hardware).count()
     }
 
-    fn size(&self, leader: Fd) -> usize {
-        let members = self.members.values().filter(|member| member.leader == leader);
-        members.filter(|member| member.code.perf_type != perf_type::SOFTWARE).count()
-    }
-
-    fn runs_here(&self, leader: Fd) -> bool {
-        let code = self.members[&leader].code;
-        self.core.is_none_or(|core| match code.perf_type {
-            perf_type::SOFTWARE => true,
-            perf_type::HARDWARE | perf_type::CACHE => code.config >> 32 == u64::from(core),
-            pmu => pmu == core,
-        })
-    }
-
-    pub fn move_to(&mut self, core: u32) {
-        self.core = Some(core);
+    pub fn move_to(&mut self, pmu: u32) {
+        self.core = *self.cores.iter().find(|core| core.pmu == pmu).unwrap();
         self.schedule();
     }
 
+    /// Has the running thread start another.
+    pub fn spawn(&mut self) -> ThreadId {
+        let inherited = self.threads[&self.thread].iter().filter(|group| group.inherits);
+        let mut groups: Vec<_> = inherited.cloned().collect();
+        for group in &mut groups {
+            (group.enabled, group.running) = (0, 0);
+            group.members.iter_mut().for_each(|member| member.count = 0);
+        }
+        let thread = self.threads.len() as ThreadId + 1;
+        self.threads.insert(thread, groups);
+        thread
+    }
+
+    pub fn switch_to(&mut self, thread: ThreadId) {
+        self.thread = thread;
+        self.schedule();
+    }
+
+    pub fn run(&mut self, nanoseconds: u64) {
+        self.run_work(nanoseconds, &Work::USUAL);
+    }
+
     /// Runs the thread. Groups that do not all fit change places every millisecond.
-    pub fn run(&mut self, mut nanoseconds: u64) {
+    fn run_work(&mut self, mut nanoseconds: u64, work: &Work) {
         while nanoseconds > 0 {
             let slice = nanoseconds.min(MILLISECOND);
             nanoseconds -= slice;
-            for group in self.groups.iter_mut().filter(|group| group.on) {
-                group.enabled += slice;
-                group.running += slice * u64::from(group.scheduled);
-                let counted = slice * u64::from(group.scheduled && !self.stuck_at_zero);
-                for member in self.members.values_mut().filter(|m| m.leader == group.leader) {
-                    member.count += counted * rate(member.code.config);
+            let mut groups = std::mem::take(self.groups());
+            for group in groups.iter_mut().filter(|group| group.on) {
+                let running = slice * u64::from(group.scheduled);
+                (group.enabled, group.running) = (group.enabled + slice, group.running + running);
+                for member in group.members.iter_mut().filter(|it| !(self.is_filtered)(it.code)) {
+                    member.count += running * self.core.count(member.code, work);
                 }
             }
-            let waiting =
-                |group: &Group| group.on && !group.scheduled && self.runs_here(group.leader);
-            if let (MILLISECOND, Some(first)) = (slice, self.groups.iter().position(waiting)) {
-                self.groups.rotate_left(first);
+            let waiting = |it: &Group| it.on && !it.scheduled && self.runs_here(it);
+            if let (MILLISECOND, Some(first)) = (slice, groups.iter().position(waiting)) {
+                groups.rotate_left(first);
             }
+            *self.groups() = groups;
             self.schedule();
         }
     }
 
-    fn schedule(&mut self) {
-        let mut free = self.counters - self.taken;
-        let mut order: Vec<_> = (0..self.groups.len()).collect();
-        order.sort_by_key(|&index| !self.groups[index].pinned);
-        for index in order {
-            let Group { leader, on, .. } = self.groups[index];
-            let scheduled = on && self.runs_here(leader) && self.size(leader) <= free;
-            free -= if scheduled { self.size(leader) } else { 0 };
-            self.groups[index].scheduled = scheduled;
-        }
-        for (&counter, member) in &mut self.members {
-            let Some(head) = &mut member.head else { continue };
-            let group = self.groups.iter().find(|group| group.leader == member.leader).unwrap();
-            // As on real hardware, a register counts up to 0 from far below.
-            let register =
-                if group.scheduled { (member.count % 1000).wrapping_sub(1 << 46) } else { 0 };
-            let number = trap::IMAGINARY + counter as u32;
-            trap::set_register(number, register);
-            **head = Head {
-                lock: head.lock + 2,
-                index: if group.scheduled { number + 1 } else { 0 },
-                offset: member.count.wrapping_sub(register),
-                // The kernel need not touch the page of a group that cannot run.
-                time_enabled: if group.scheduled { group.enabled } else { head.time_enabled },
-                time_running: group.running,
-                capabilities: CAN_READ_REGISTER | CAN_TELL_TIME,
-                pmc_width: WIDTH,
-                ..Head::default()
-            };
-        }
+    fn groups(&mut self) -> &mut Vec<Group> {
+        self.threads.get_mut(&self.thread).unwrap()
     }
 
-    fn group(&mut self, leader: Fd) -> &mut Group {
-        self.groups.iter_mut().find(|group| group.leader == leader).expect("an open leader")
+    /// The kind of core that a hardware event is for.
+    fn core_of(&self, code: Code) -> Result<Core, Unavailable> {
+        let pmu = match (code.perf_type, (code.config >> 32) as u32) {
+            (perf_type::HARDWARE | perf_type::CACHE, 0) | (perf_type::RAW, _) => {
+                return Ok(self.cores[0]);
+            }
+            (perf_type::HARDWARE | perf_type::CACHE, pmu) if self.takes_extended_types => pmu,
+            (pmu, _) => pmu,
+        };
+        let is_empty = self.empty_pmu == Some(pmu);
+        let missing = if is_empty { Unavailable::Kernel(ENOMEM) } else { Unavailable::NotOffered };
+        self.cores.iter().find(|core| core.pmu == pmu).copied().ok_or(missing)
+    }
+
+    fn runs_here(&self, group: &Group) -> bool {
+        group.hardware().all(|code| self.core_of(code).is_ok_and(|it| it.pmu == self.core.pmu))
+    }
+
+    /// Puts the pinned groups on the PMU, then the others until one does not fit.
+    fn schedule(&mut self) {
+        let cycles = Code { perf_type: perf_type::HARDWARE, config: 0, needs_kernel: false };
+        let (mut groups, mut codes) = (std::mem::take(self.groups()), vec![cycles; self.taken]);
+        let mut in_order: Vec<_> = groups.iter_mut().collect();
+        in_order.sort_by_key(|group| !group.pinned);
+        let mut is_full = false;
+        for group in &mut in_order {
+            let all: Vec<_> = codes.iter().copied().chain(group.hardware()).collect();
+            let is_wanted = group.on && self.runs_here(group);
+            let is_software = all.len() == codes.len();
+            group.scheduled =
+                is_wanted && (is_software || !is_full && self.core.assign(&all).is_some());
+            is_full |= is_wanted && !group.scheduled && !group.pinned;
+            codes = if group.scheduled { all } else { codes };
+        }
+        let mut registers = self.core.assign(&codes).unwrap().into_iter().skip(self.taken);
+        for group in in_order {
+            for member in group.members.iter().filter(|it| it.code.perf_type != perf_type::SOFTWARE)
+            {
+                let register = group.scheduled.then(|| registers.next().unwrap());
+                member.head.iter().for_each(|page| publish(page, group, member.count, register));
+            }
+        }
+        *self.groups() = groups;
+    }
+
+    /// The group, with the copies that other threads have inherited.
+    fn copies(&mut self, leader: Fd) -> impl Iterator<Item = &mut Group> {
+        let (_, target, thread) = self.events[&leader];
+        let last = if target == Target::CallingThread { thread } else { ThreadId::MAX };
+        let groups = self.threads.range_mut(thread..=last).flat_map(|(_, groups)| groups);
+        groups.filter(move |group| group.leader() == leader)
     }
 }
 
+/// Rewrites an event's page.
+fn publish(page: &FakePage, group: &Group, count: u64, register: Option<u32>) {
+    // As on real hardware, a register counts up to 0 from far below.
+    let value = register.map_or(0, |_| (count % 1000).wrapping_sub(1 << 46));
+    register.inspect(|&register| trap::set_register(trap::IMAGINARY + register, value));
+    // SAFETY: a read that is under way holds no reference to the page.
+    let head = unsafe { &mut *page.0.get() };
+    *head = Head {
+        lock: head.lock + 2,
+        index: register.map_or(0, |register| trap::IMAGINARY + register + 1),
+        offset: count.wrapping_sub(value),
+        // The kernel need not touch the page of a group that cannot run.
+        time_enabled: if group.scheduled { group.enabled } else { head.time_enabled },
+        time_running: group.running,
+        capabilities: CAN_READ_REGISTER | CAN_TELL_TIME,
+        pmc_width: WIDTH,
+        ..Head::default()
+    };
+}
+
 impl Kernel for Fake {
-    fn open(&self, code: Code, role: Role) -> Result<Fd, Unavailable> {
-        let mut machine = self.machine();
+    fn open(&self, code: Code, role: Role, of: Target, lowest: Fd) -> Result<Fd, Unavailable> {
+        let machine = &mut *self.machine();
         machine.refusal.map_or(Ok(()), Err)?;
         if machine.unknown_config == Some(code.config) {
             return Err(Unavailable::NotOffered);
         }
-        machine.last_fd += 1;
-        let counter = machine.last_fd;
+        let is_software = code.perf_type == perf_type::SOFTWARE;
+        let core = if is_software { machine.core } else { machine.core_of(code)? };
+        let last = machine.events.last_key_value().map_or(0, |(&last, _)| last);
+        let event = lowest.max(last + 1);
+        let thread = if let Target::ThreadAndItsChildren(id) = of { id } else { machine.thread };
+        let member = Member { event, code, count: 0, head: None };
         let leader = if let Role::MemberOf(leader) = role {
-            assert!(!machine.group(leader).on, "a member joined a running group");
-            if machine.size(leader) == machine.counters {
-                return Err(Unavailable::DoNotFit);
-            }
+            let group = machine.copies(leader).next().expect("an open leader");
+            assert!(!group.on, "a member joined a running group");
+            let codes: Vec<_> = group.hardware().chain((!is_software).then_some(code)).collect();
+            core.assign(&codes).ok_or(Unavailable::DoNotFit)?;
+            group.members.push(member);
             leader
         } else {
-            let (leader, pinned) = (counter, role == Role::PinnedLeader);
-            let group =
-                Group { leader, pinned, on: false, scheduled: false, enabled: 0, running: 0 };
-            machine.groups.push(group);
-            counter
+            let (pinned, inherits) = (role == Role::PinnedLeader, of != Target::CallingThread);
+            let (on, scheduled, members) = (false, false, vec![member]);
+            let group = Group { pinned, inherits, on, scheduled, enabled: 0, running: 0, members };
+            machine.threads.get_mut(&thread).unwrap().push(group);
+            event
         };
-        machine.members.insert(counter, Member { leader, code, count: 0, head: None });
-        machine.most_open = machine.most_open.max(machine.members.len());
-        Ok(counter)
+        machine.events.insert(event, (leader, of, thread));
+        machine.most_open = machine.most_open.max(machine.events.len());
+        Ok(event)
     }
 
-    fn close(&self, counter: Fd) {
-        let mut machine = self.machine();
-        let Member { leader, .. } = machine.members.remove(&counter).expect("an open counter");
-        if leader == counter {
-            machine.groups.retain(|group| group.leader != counter);
-            machine.members.values_mut().filter(|m| m.leader == leader).for_each(|m| m.head = None);
+    fn close(&self, event: Fd) {
+        let machine = &mut *self.machine();
+        let (leader, ..) = *machine.events.get(&event).expect("an open event");
+        if machine.events.contains_key(&leader) && leader != event {
+            machine.copies(leader).for_each(|group| group.members.retain(|it| it.event != event));
+        } else {
+            machine
+                .threads
+                .values_mut()
+                .for_each(|groups| groups.retain(|it| it.leader() != event));
         }
+        machine.events.remove(&event);
         machine.schedule();
     }
 
     fn switch(&self, leader: Fd, on: bool) {
-        let mut machine = self.machine();
+        let machine = &mut *self.machine();
         machine.switches += 1;
-        machine.group(leader).on = on;
+        machine.copies(leader).for_each(|group| group.on = on);
         machine.schedule();
-        if machine.group(leader).pinned {
-            machine.run(100);
-        }
     }
 
-    fn read(&self, leader: Fd, reading: &mut Reading) -> bool {
-        let mut machine = self.machine();
+    fn read(&self, leader: Fd, state: &mut GroupRead) -> bool {
+        let machine = &mut *self.machine();
         machine.reads += 1;
-        let &mut Group { enabled, running, pinned, scheduled, .. } = machine.group(leader);
-        (reading.enabled, reading.running) = (enabled, running);
-        let members = machine.members.values().filter(|member| member.leader == leader);
-        reading.counts.iter_mut().zip(members).for_each(|(count, member)| *count = member.count);
-        !machine.reads_fail && (scheduled || !pinned)
+        // A trial's group is the only one enabled, and has run for a moment when it is read.
+        let is_alone = machine.groups().iter().filter(|it| it.on && !it.inherits).count() == 1;
+        if is_alone && machine.copies(leader).any(|it| it.pinned && it.on && it.enabled == 0) {
+            machine.run_work(1, &Work { additions: [0; 8], ..Work::USUAL });
+        }
+        *state = GroupRead::ZERO;
+        for group in machine.copies(leader) {
+            (state.enabled, state.running) =
+                (state.enabled + group.enabled, state.running + group.running);
+            state.counts.iter_mut().zip(&group.members).for_each(|(sum, it)| *sum += it.count);
+        }
+        !machine.reads_fail
     }
 
-    fn map(&self, counter: Fd) -> Option<Page> {
-        let mut machine = self.machine();
-        machine.has_pages.then_some(())?;
-        machine.members.get_mut(&counter)?.head = Some(Box::default());
+    fn map(&self, event: Fd) -> Option<Mapping> {
+        let machine = &mut *self.machine();
+        let page = machine.has_pages.then(Arc::<FakePage>::default)?;
+        let mut members = machine.groups().iter_mut().flat_map(|group| &mut group.members);
+        members.find(|member| member.event == event)?.head = Some(page.clone());
         machine.schedule();
-        let head = NonNull::from(machine.members.get_mut(&counter)?.head.as_deref_mut()?);
-        // SAFETY: the box lives until the page is unmapped or its group is closed.
-        Some(unsafe { Page::new(head) })
+        Some(page.map())
     }
 
-    fn unmap(&self, page: Page) {
-        let mut machine = self.machine();
-        let has_it =
-            |member: &&mut Member| member.head.as_deref().map(NonNull::from) == Some(page.head());
-        machine.members.values_mut().find(has_it).expect("a mapped page").head = None;
+    fn limits(&self) -> Limits {
+        self.machine().limits
     }
 
-    fn descriptor_limit(&self) -> usize {
-        self.machine().descriptor_limit
+    fn thread(&self) -> ThreadId {
+        self.machine().thread
     }
 
-    fn thread(&self) -> i64 {
-        1
+    fn threads(&self) -> Option<List<ThreadId>> {
+        let machine = &mut *self.machine();
+        let threads = heap::collect(machine.threads.keys().copied());
+        if machine.racing_starts > 0 {
+            machine.racing_starts -= 1;
+            machine.spawn();
+        }
+        Some(threads)
+    }
+
+    fn run_known_flops(&self) -> Flops {
+        self.machine().run_work(1, &Work::KNOWN_FLOPS);
+        Work::KNOWN_FLOPS.flops()
     }
 }

@@ -12,8 +12,9 @@ fn on_alder_lake(first_core: u32, test: impl Fn(&mut Rig)) {
     let kinds = [(CoreClass::Performance, BIG), (CoreClass::Efficient, SMALL)];
     let cpu = Cpu::with_kinds(kinds.map(|(class, pmu)| CoreKind { id, class, pmu: Some(pmu) }));
     let machine = || {
-        let mut machine = Machine::with_counters(7);
-        machine.core = Some(first_core);
+        let core = |pmu| model::Core { design: model::Design::Plain, pmu, general: 6, width: 0 };
+        let mut machine = Machine::with_cores(&[BIG, SMALL].map(core));
+        machine.move_to(first_core);
         machine
     };
     both_ways(cpu, machine, test);
@@ -70,9 +71,9 @@ fn an_event_that_one_kind_lacks_is_partial() {
 #[test]
 fn multiplexing_shows_as_running_times_that_fall_short() {
     on_alder_lake(BIG, |rig| {
-        let scope = rig.begin("cycles r1 r2 r3 r4 r5 r6 r7");
+        let scope = rig.begin("branches r1 r2 r3 r4 r5 r6");
         visit(rig, &[(BIG, 10 * MS), (SMALL, 10 * MS)]);
-        assert_eq!(rig.end(scope)[0], Value { count: 20 * MS, share: 0.75 });
+        assert_eq!(rig.end(scope)[0], Value { count: 100 * MS, share: 0.75 });
     });
 }
 
@@ -80,9 +81,9 @@ fn multiplexing_shows_as_running_times_that_fall_short() {
 fn a_group_for_the_other_kind_leaves_room_for_the_watchdog() {
     on_alder_lake(SMALL, |rig| {
         rig.kernel.machine().taken = 1;
-        let (fitting, _) = rig.reader("r1 r2 r3 r4 r5 r6");
-        let (crowded, _) = rig.reader("r1 r2 r3 r4 r5 r6 r7");
+        let (fitting, _) = rig.reader("r1 r2 r3 r4 r5");
+        let (too_many, _) = rig.reader("r1 r2 r3 r4 r5 r6");
         assert_eq!(rig.counters.fits(fitting), Ok(()));
-        assert_eq!(rig.counters.fits(crowded), Err(Unavailable::DoNotFit));
+        assert_eq!(rig.counters.fits(too_many), Err(Unavailable::DoNotFit));
     });
 }

@@ -1,27 +1,32 @@
 //! The perf source, over a fake kernel.
 
+mod all_threads;
+mod descriptions;
 mod fake;
 mod hybrid;
-mod lineups;
+mod machines;
+mod model;
 #[cfg(all(target_os = "linux", target_arch = "x86_64", not(miri)))]
 mod pages;
 mod refusals;
+mod schedules;
 mod trap;
 
 use fake::{Fake, MILLISECOND, Machine};
 
-use super::Pmu;
+use super::SharedPmu;
 use crate::event::{Cpu, CpuId, CustomRecipes, Event};
-use crate::source::registry::Sources;
-use crate::source::way::{DIRECT, INDIRECT, Way};
-use crate::source::{CounterSet, Edge, EventSetId, ThreadCounters, Threads, Unavailable, layout};
+use crate::source::registry::{Sources, Use};
+use crate::source::{
+    CounterId, CounterSet, EventSetId, ThreadCounters, Threads, Unavailable, layout,
+};
 
 /// One thread on a fake machine.
 struct Rig {
     kernel: &'static Fake,
     sources: &'static Sources,
     counters: ThreadCounters,
-    /// By reader.
+    /// By id.
     sets: Vec<CounterSet>,
 }
 
@@ -29,9 +34,11 @@ struct Scope {
     id: EventSetId,
     events: Vec<CounterSet>,
     start: Vec<u64>,
+    /// It began with the quick read, which gives its own timestamp.
+    is_direct: bool,
 }
 
-/// An event's count over a scope, scaled up if need be, and the least share of its lanes.
+/// An event's count over a scope, scaled up if need be, and the least share of its counters.
 #[derive(Clone, Copy, Debug, PartialEq)]
 struct Value {
     count: u64,
@@ -56,80 +63,75 @@ fn both_ways(cpu: Cpu, machine: impl Fn() -> Machine, test: impl Fn(&mut Rig)) {
         let mut rig = Rig::new(cpu, machine);
         test(&mut rig);
         drop(rig.counters);
-        assert_eq!(rig.kernel.machine().open_count(), 0, "counters were left open");
+        assert_eq!(rig.kernel.machine().descriptors().len(), 0, "counters were left open");
     }
 }
 
 impl Rig {
     fn new(cpu: Cpu, machine: Machine) -> Rig {
         let kernel = Fake::new(machine);
-        let sources = Box::leak(Box::new(Sources::new(Pmu::new(kernel, Some(cpu)))));
+        let sources = Box::leak(Box::new(Sources::new(SharedPmu::new(kernel, Some(cpu)))));
         Rig { kernel, sources, counters: ThreadCounters::of(sources, true), sets: Vec::new() }
     }
 
-    /// Starts again as a new thread, and gives the old one's counters.
+    /// Goes on as a new thread, and gives the old one's counters.
     fn new_thread(&mut self) -> ThreadCounters {
+        let thread = self.kernel.machine().spawn();
+        self.kernel.machine().switch_to(thread);
         self.sets.clear();
         std::mem::replace(&mut self.counters, ThreadCounters::of(self.sources, true))
     }
 
-    fn resolve(&self, name: &'static str) -> Result<CounterSet, Unavailable> {
-        self.sources.resolve(Event::parse(name), Threads::Calling)
+    /// A name that starts with `all:` is for all threads.
+    fn resolve(&self, name: &str) -> Result<CounterSet, Unavailable> {
+        let bare = name.strip_prefix("all:");
+        let threads = if bare.is_some() { Threads::All } else { Threads::Calling };
+        let name = bare.unwrap_or(name);
+        let event = Event::known(name).unwrap_or_else(|| Event::Named(name.to_owned().leak()));
+        self.sources.resolve(event, Use::Named(threads))
     }
 
-    fn reader(&mut self, names: &'static str) -> (EventSetId, Vec<CounterSet>) {
-        let events: Vec<_> = names.split(' ').map(|name| self.resolve(name).expect(name)).collect();
-        let lanes = events.iter().copied().collect();
-        let known = self.sets.iter().position(|&set| set == lanes);
+    /// The set of these events, which spaces or commas divide. With none it has the defaults.
+    fn reader(&mut self, names: &str) -> (EventSetId, Vec<CounterSet>) {
+        let events: Vec<_> = match names {
+            "" => Event::DEFAULT
+                .iter()
+                .flat_map(|&it| self.sources.resolve(it, Use::Default))
+                .collect(),
+            _ => names.split([' ', ',']).map(|name| self.resolve(name).expect(name)).collect(),
+        };
+        let counters = events.iter().copied().collect();
+        let known = self.sets.iter().position(|&set| set == counters);
         let id = EventSetId(known.unwrap_or(self.sets.len()) as u32);
         if known.is_none() {
-            self.sets.push(lanes);
-            self.counters.add(id, lanes);
+            self.sets.push(counters);
+            self.counters.add(id, counters);
         }
         (id, events)
     }
 
-    /// Reads as a scope does: in the quickest way that it can.
-    fn read(&mut self, id: EventSetId, edge: Edge) -> Vec<u64> {
-        let mut words = vec![0xdead_beef; layout::words(self.counters.counters(id).len())];
-        let ways = [
-            Self::read_as::<1>,
-            Self::read_as::<2>,
-            Self::read_as::<3>,
-            Self::read_as::<DIRECT>,
-            Self::read_as::<INDIRECT>,
-        ];
-        assert!(ways.iter().any(|read| read(self, id, edge, &mut words).is_some()));
-        words
+    fn blank_reading(&self, id: EventSetId) -> Vec<u64> {
+        vec![0xdead_beef; layout::words(self.counters.counters(id).len())]
     }
 
-    fn read_as<const WAY: Way>(
-        &mut self,
-        id: EventSetId,
-        edge: Edge,
-        out: &mut [u64],
-    ) -> Option<u64> {
-        self.counters.handle::<WAY>(id)?.read(edge, out, || 0)
-    }
-
-    /// Begins a scope of these events, separated by spaces.
-    fn begin(&mut self, names: &'static str) -> Scope {
+    fn begin(&mut self, names: &str) -> Scope {
         let (id, events) = self.reader(names);
-        self.counters.activate(id);
-        self.counters.ready::<INDIRECT>(id, true).unwrap().acquire();
-        Scope { id, events, start: self.read(id, Edge::Start) }
+        let mut start = self.blank_reading(id);
+        let time = self.counters.begin(id, &mut start, || 0).or_else(|| {
+            self.counters.activate(id);
+            self.counters.begin(id, &mut start, || 0)
+        });
+        Scope { id, events, start, is_direct: time.unwrap() != 0 }
     }
 
     fn run(&self, nanoseconds: u64) {
         self.kernel.machine().run(nanoseconds);
     }
 
-    fn end(&mut self, Scope { id, events, start }: Scope) -> Vec<Value> {
-        let (all, end) = (self.counters.counters(id), self.read(id, Edge::End));
-        if self.counters.handle::<INDIRECT>(id).unwrap().release() {
-            self.counters.review();
-        }
-        let lane = |place: usize| {
+    fn end(&mut self, Scope { id, events, start, .. }: Scope) -> Vec<Value> {
+        let (all, mut end) = (self.counters.counters(id), self.blank_reading(id));
+        self.counters.end(id, &mut end, || 0);
+        let value = |place: usize| {
             let (share, word) = (layout::share(&start, &end, place), layout::count_word(place));
             let count = end[word].wrapping_sub(start[word]);
             Value {
@@ -137,15 +139,16 @@ impl Rig {
                 share,
             }
         };
-        let is_whole = (0..all.len()).all(|place| lane(place).share == 1.0);
+        let is_whole = (0..all.len()).all(|place| value(place).share == 1.0);
         assert_eq!(start[layout::NOT_COUNTED] == end[layout::NOT_COUNTED], is_whole);
         let sum =
             |a: Value, b: Value| Value { count: a.count + b.count, share: a.share.min(b.share) };
-        let event = |lanes: CounterSet| lanes.iter().map(|l| lane(all.rank(l))).reduce(sum);
+        let event =
+            |counters: CounterSet| counters.iter().map(|it| value(all.rank(it))).reduce(sum);
         events.into_iter().filter_map(event).collect()
     }
 
-    fn scope(&mut self, names: &'static str, nanoseconds: u64) -> Vec<Value> {
+    fn scope(&mut self, names: &str, nanoseconds: u64) -> Vec<Value> {
         let scope = self.begin(names);
         self.run(nanoseconds);
         self.end(scope)

@@ -1,20 +1,40 @@
 //! The x86 `rdpmc` path, on a page that the test writes.
 #![allow(unsafe_code)]
 
-use std::ptr::NonNull;
+use std::sync::Arc;
 
+use super::fake::FakePage;
 use super::trap::{IMAGINARY, PREEMPTION, set_register};
 use super::*;
 use crate::source::SlowReads;
-use crate::source::perf::page::{CAN_READ_REGISTER, CAN_TELL_TIME, Head, Page};
-use crate::source::perf::registers;
+use crate::source::perf::page::{CAN_READ_REGISTER, CAN_TELL_TIME, Edge, Head, Page};
+use crate::source::perf::registers::{self, Readable};
 
-fn page(change: impl FnOnce(&mut Head)) -> Page {
+fn memory(change: impl FnOnce(&mut Head)) -> Arc<FakePage> {
     let capabilities = CAN_READ_REGISTER | CAN_TELL_TIME;
     let mut head = Head { index: IMAGINARY + 1, pmc_width: 48, capabilities, ..Head::default() };
     change(&mut head);
-    // SAFETY: the head is never freed.
-    unsafe { Page::new(NonNull::from(Box::leak(Box::new(head)))) }
+    Arc::new(FakePage(head.into()))
+}
+
+fn page(change: impl FnOnce(&mut Head)) -> Page {
+    Page::new(memory(change).map(), Readable::on(None))
+}
+
+#[test]
+fn a_page_stays_mapped_until_its_last_handle_is_gone() {
+    let memory = memory(|head| (head.index, head.offset) = (0, 42));
+    let first = Page::new(memory.map(), Readable::on(None));
+    let second = first.clone();
+    drop(first);
+    assert_eq!((Arc::strong_count(&memory), second.stopped()), (2, Some((42, 0))));
+    drop(second);
+    assert_eq!(Arc::strong_count(&memory), 1);
+}
+
+#[test]
+fn intels_metrics_register_is_not_taken_for_a_count() {
+    assert_eq!(page(|head| head.index = (1 << 29) + 1).count(), None);
 }
 
 #[test]
@@ -30,13 +50,15 @@ fn the_register_is_sign_extended_from_its_width() {
 #[test]
 fn a_read_starts_again_when_the_counter_moves_under_it() {
     assert!(trap::set());
-    let page = page(|head| head.offset = 1000);
+    let memory = memory(|head| head.offset = 1000);
+    let page = Page::new(memory.map(), Readable::on(None));
     set_register(IMAGINARY, 1);
     set_register(IMAGINARY + 2, 7);
-    let rewrite = move |index| {
+    let rewrite = |index| {
+        let memory = memory.clone();
         PREEMPTION.set(Some(Box::new(move || {
             // SAFETY: the head is live, and the read that this interrupts holds no reference.
-            let head = unsafe { page.head().as_mut() };
+            let head = unsafe { &mut *memory.0.get() };
             (head.lock, head.index, head.offset) = (head.lock + 2, index, 5000);
         })));
     };
@@ -49,7 +71,7 @@ fn a_read_starts_again_when_the_counter_moves_under_it() {
 #[test]
 fn index_0_reads_no_register() {
     let page = page(|head| (head.index, head.offset, head.time_running) = (0, 42, 7));
-    assert_eq!((page.count(), page.resting()), (None, Some((42, 7))));
+    assert_eq!((page.count(), page.stopped()), (None, Some((42, 7))));
 }
 
 #[test]
@@ -62,9 +84,8 @@ fn a_stale_page_gives_the_present_time() {
         (head.time_enabled, head.time_running) = (900, 600);
         head.time_offset = written.wrapping_neg();
     });
-    let (_, times) =
-        page.timed(page.timebase().unwrap(), Edge::End, |count, _| Some(count)).unwrap();
-    assert_eq!(times.lost, 300);
+    let times = page.timed(page.timebase().unwrap(), Edge::End, |_| Some(())).unwrap();
+    assert_eq!(times.not_counted, 300);
     assert!((5_000_900..=nanoseconds() - written + 900).contains(&times.enabled));
 }
 
@@ -83,10 +104,17 @@ fn a_scope_may_begin_directly_and_end_the_other_way() {
     let mut machine = Machine::with_counters(4);
     machine.has_pages = true;
     let mut rig = Rig::new(plain_cpu("A=2*r1+r6"), machine);
-    let scope = rig.begin("cycles A");
-    assert!(rig.counters.handle::<DIRECT>(scope.id).is_some());
+    let scope = rig.begin("r0 A");
+    assert!(scope.is_direct);
     rig.scope("r2 r3 r4 r5", 10 * MILLISECOND);
-    assert!(rig.counters.handle::<DIRECT>(scope.id).is_none(), "its counters are taking turns");
+    assert!(rig.counters.is_multiplexed());
     assert_eq!(rig.end(scope), [10, 110].map(|n| Value { count: n * MILLISECOND, share: 0.5 }));
     assert!(rig.counters.in_use().is_empty());
+}
+
+#[test]
+fn a_weighted_sum_of_five_events_is_read_the_quick_way() {
+    assert!(trap::set());
+    let xeon = descriptions::sapphire_rapids();
+    assert!(Rig::new(xeon.cpu(), xeon.machine).begin("").is_direct);
 }

@@ -17,14 +17,14 @@ fn what_stops_all_counting_is_the_cause_for_every_hardware_event() {
         (rig(|machine| machine.refusal = Some(paranoid)), paranoid),
         (rig(|machine| machine.refusal = Some(Unavailable::Filtered)), Unavailable::Filtered),
         (rig(|machine| machine.taken = 4), Unavailable::NeverRuns),
-        (rig(|machine| machine.stuck_at_zero = true), Unavailable::EmptyPmu),
+        (rig(|machine| machine.is_filtered = |_| true), Unavailable::EmptyPmu),
     ];
     for (rig, cause) in rigs {
         for name in ["PAPI_TOT_INS", "PAPI_FP_OPS", "cache-misses", "r01c7"] {
             assert_eq!(rig.resolve(name), Err(cause), "{name}");
         }
         assert_eq!(rig.resolve("cylces"), Err(Unavailable::UnknownName("cylces")));
-        assert_eq!(rig.kernel.machine().open_count(), 0);
+        assert_eq!(rig.kernel.machine().descriptors().len(), 0);
     }
 }
 
@@ -45,6 +45,8 @@ fn remedies_are_exact() {
     assert!(remedy("PAPI_TOT_CYCLES").contains("did you mean PAPI_TOT_CYC?"));
     assert!(remedy("fp_ops").contains("did you mean PAPI_FP_OPS?"));
     assert!(remedy("cache_mises").contains("did you mean cache-misses?"));
+    assert!(remedy("topdown").contains("did you mean @topdown?"));
+    assert!(remedy("@flop").contains("@flops, @memory, @cache, @branch, @topdown"));
     assert!(!remedy("banana").contains("did you mean"));
     assert!(Unavailable::NoPmu.remedy().contains("`hwc simulate -- PROGRAM`"));
     assert!(Unavailable::Filtered.remedy().contains("`--cap-add PERFMON`"));
@@ -61,10 +63,10 @@ fn a_shortage_of_descriptors_is_not_remembered() {
 }
 
 #[test]
-fn a_reader_that_cannot_open_says_why_and_spares_the_open_scopes() {
+fn a_set_that_cannot_open_says_why_and_spares_the_open_scopes() {
     let mut rig = rig(|_| {});
     rig.scope("r1 r2 r3", 1);
-    rig.new_thread();
+    drop(rig.new_thread());
     rig.scope("r1 r2", 1);
     let outer = rig.begin("r1");
     rig.run(10);
@@ -91,13 +93,15 @@ fn a_failed_read_at_either_end_is_unknown() {
 }
 
 #[test]
-fn threads_share_a_quarter_of_the_limit_and_give_their_part_back() {
-    let rig = rig(|machine| machine.counters = 1024);
-    let lanes = ["cycles", "instructions"].map(|name| rig.resolve(name).unwrap());
+fn with_no_room_above_the_limit_threads_share_its_top_quarter() {
+    let rig = rig(|machine| machine.limits.hard = 1024);
+    let pair = ["cycles", "instructions"].map(|name| rig.resolve(name).unwrap());
     let thread = || {
+        let id = rig.kernel.machine().spawn();
+        rig.kernel.machine().switch_to(id);
         let mut counters = ThreadCounters::of(rig.sources, true);
         let id = EventSetId(0);
-        counters.add(id, lanes.into_iter().collect());
+        counters.add(id, pair.into_iter().collect());
         (counters.counters(id).len(), counters.refusal(id), counters)
     };
     let mut threads: Vec<_> = (0..130).map(|_| thread()).collect();
@@ -105,6 +109,7 @@ fn threads_share_a_quarter_of_the_limit_and_give_their_part_back() {
     assert_eq!((threads[129].0, threads[129].1), (0, Some(Unavailable::DescriptorBudget)));
     assert!(rig.resolve("r5").is_ok(), "there is still room for a trial");
     assert!(rig.kernel.machine().most_open <= 256);
+    assert!(rig.kernel.machine().descriptors().all(|descriptor| descriptor >= 768));
     threads.swap_remove(0);
     assert_eq!(thread().0, 2);
 }
@@ -114,13 +119,13 @@ fn a_forked_child_only_closes_what_it_inherits() {
     let mut rig = rig(|_| {});
     let _open = rig.begin("cycles");
     std::mem::forget(rig.new_thread());
-    assert_eq!(rig.calls(|rig| rig.sources.pmu.lock().forked()), (0, 0));
-    assert_eq!(rig.kernel.machine().open_count(), 0);
+    assert_eq!(rig.calls(|rig| rig.sources.pmu.lock().unwrap().forked()), (0, 0));
+    assert_eq!(rig.kernel.machine().descriptors().len(), 0);
     assert_eq!(rig.scope("cycles", 5), exact([5]));
 }
 
 #[test]
-fn a_reader_that_failed_to_start_tries_again_in_its_next_scope() {
+fn a_set_that_failed_to_start_tries_again_in_its_next_scope() {
     let mut rig = rig(|_| {});
     let outer = rig.begin("r1 r2 r3");
     let (id, _) = rig.reader("r4 r5");

@@ -5,16 +5,22 @@ use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 
 /// No CPU has registers from this number on, so they fault even where the real ones can be read.
-pub const IMAGINARY: u32 = 1000;
+pub const IMAGINARY: u32 = 0x1000;
 
 thread_local! {
     static REGISTERS: RefCell<BTreeMap<u32, u64>> = const { RefCell::new(BTreeMap::new()) };
+    /// The registers that `rdpmc` has named, in order, without [`IMAGINARY`].
+    static NAMED: RefCell<Vec<u32>> = const { RefCell::new(Vec::new()) };
     /// Runs once, just after the next `rdpmc`, as the kernel would on preempting the thread.
     pub static PREEMPTION: Cell<Option<Box<dyn FnOnce()>>> = const { Cell::new(None) };
 }
 
 pub fn set_register(register: u32, value: u64) {
     REGISTERS.with_borrow_mut(|registers| registers.insert(register, value));
+}
+
+pub fn take_named() -> Vec<u32> {
+    NAMED.take()
 }
 
 /// Installs the handler, and says whether it works.
@@ -36,6 +42,7 @@ pub fn set() -> bool {
             }
             state
         };
+        NAMED.with_borrow_mut(|named| named.push(state[rcx] as u32 & !IMAGINARY));
         let value = REGISTERS.with_borrow(|all| all.get(&(state[rcx] as u32)).copied());
         let value = value.unwrap_or(0) & ((1 << 48) - 1);
         (state[rax], state[rdx]) = (i64::from(value as u32), (value >> 32) as i64);
@@ -45,13 +52,14 @@ pub fn set() -> bool {
         }
     }
 
-    set_register(IMAGINARY, 0x1234_5678_9abc);
+    const PROBE: u32 = IMAGINARY + 15;
+    set_register(PROBE, 0x1234_5678_9abc);
     // SAFETY: the action is initialised, and the handler stands in for the instruction.
     unsafe {
         let mut action: libc::sigaction = std::mem::zeroed();
         (action.sa_sigaction, action.sa_flags) = (on_fault as *const () as usize, libc::SA_SIGINFO);
         libc::sigaction(libc::SIGSEGV, &raw const action, std::ptr::null_mut());
-        registers::read(IMAGINARY + 1) == Some(0x1234_5678_9abc)
+        registers::read(PROBE + 1, registers::Readable::on(None)) == Some(0x1234_5678_9abc)
     }
 }
 

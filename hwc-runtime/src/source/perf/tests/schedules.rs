@@ -3,6 +3,7 @@
 use proptest::prelude::*;
 
 use super::*;
+use crate::source::perf::kernel::Limits;
 
 const MS: u64 = MILLISECOND;
 
@@ -83,16 +84,16 @@ fn a_recipe_too_large_for_one_group_is_multiplexed() {
 #[test]
 fn multiplexing_that_begins_late_lowers_the_outer_share_by_its_own_length() {
     four_counters("", |rig| {
-        let outer = rig.begin("cycles instructions");
+        let outer = rig.begin("r0 r1");
         rig.run(80 * MS);
         rig.scope("r2 r3 r4 r5", 20 * MS);
-        assert_eq!(rig.scope("cycles instructions", 100 * MS), exact([100 * MS, 200 * MS]));
+        assert_eq!(rig.scope("r0 r1", 100 * MS), exact([100 * MS, 200 * MS]));
         assert_eq!(rig.end(outer), [200, 400].map(|n| Value { count: n * MS, share: 0.95 }));
     });
 }
 
 #[test]
-fn a_crowded_scope_in_a_loop_keeps_its_counters() {
+fn a_multiplexed_scope_in_a_loop_keeps_its_counters() {
     four_counters("", |rig| {
         let outer = rig.begin("cycles");
         rig.scope("r2 r3 r4 r5", 1);
@@ -102,7 +103,7 @@ fn a_crowded_scope_in_a_loop_keeps_its_counters() {
 }
 
 #[test]
-fn a_call_that_never_got_its_turn_is_unknown() {
+fn a_call_that_was_never_on_the_pmu_is_unknown() {
     four_counters("", |rig| {
         let shares: Vec<_> = rig.scope("r1 r2 r3 r4 r5", 10).iter().map(|v| v.share).collect();
         assert_eq!(shares, [1.0, 1.0, 1.0, 1.0, 0.0]);
@@ -110,7 +111,7 @@ fn a_call_that_never_got_its_turn_is_unknown() {
 }
 
 #[test]
-fn trials_and_new_readers_leave_a_full_pmu_exact() {
+fn trials_and_new_sets_leave_a_full_pmu_exact() {
     four_counters("", |rig| {
         let outer = rig.begin("r1 r2 r3 r4");
         rig.run(MS);
@@ -125,6 +126,32 @@ fn trials_and_new_readers_leave_a_full_pmu_exact() {
     });
 }
 
+#[test]
+fn switching_between_open_schedules_takes_no_process_wide_lock() {
+    four_counters("", |rig| {
+        let sets =
+            ["r1 r2 r3", "r4 r5 r6"].map(|names| (rig.scope(names, 1), rig.reader(names).0).1);
+        sets.iter().for_each(|&id| assert_eq!(rig.counters.fits(id), Ok(())));
+        let mut reading = rig.blank_reading(sets[0]);
+        let _held = rig.sources.pmu.freeze();
+        for id in sets.into_iter().cycle().take(6) {
+            assert_eq!(rig.counters.begin(id, &mut reading, || 0), None);
+            assert_eq!(rig.counters.fits(id), Ok(()));
+            rig.counters.activate(id);
+            assert!(rig.counters.begin(id, &mut reading, || 0).is_some());
+            rig.counters.end(id, &mut reading, || 0);
+        }
+    });
+}
+
+#[test]
+fn an_id_that_was_skipped_is_not_ready() {
+    four_counters("", |rig| {
+        rig.counters.add(EventSetId(2), CounterSet::EMPTY);
+        assert_eq!([1, 2, 3].map(|id| rig.counters.is_ready(EventSetId(id))), [false, true, false]);
+    });
+}
+
 const SETS: [&str; 9] =
     ["r1", "r1 r2", "r2 r3", "r4 r5", "r1 r6", "r3 r6 r7", "r7 r8", "r1 r4 r8 r9", "r9"];
 
@@ -136,14 +163,14 @@ proptest! {
         ..ProptestConfig::default()
     })]
 
-    /// Scopes begin and end in any order, under a budget that forces lineups to close.
+    /// Scopes begin and end in any order, under a budget that forces schedules to close.
     #[test]
     fn a_scope_is_exact_unless_the_open_events_overflow(
         steps in prop::collection::vec((any::<bool>(), 0..SETS.len(), 0..3_u64), 1..40),
     ) {
         let machine = || {
             let mut machine = Machine::with_counters(4);
-            machine.descriptor_limit = 80;
+            machine.limits = Limits { soft: 80, hard: 80 };
             machine
         };
         both_ways(plain_cpu(""), machine, |rig| {
@@ -157,7 +184,7 @@ proptest! {
                 } else if !open.is_empty() {
                     let (scope, names, length, overflowed) = open.remove(choice % open.len());
                     for (value, name) in rig.end(scope).into_iter().zip(names.split(' ')) {
-                        let count = length * fake::rate(name[1..].parse().unwrap());
+                        let count = length * model::rate(name[1..].parse().unwrap());
                         assert!(value.share == 1.0 || overflowed, "{name}: {value:?}");
                         assert!(value.count == count || value.share == 0.0, "{name}: {value:?}");
                     }
