@@ -108,7 +108,7 @@ fn encode_sum(libpfm: &Libpfm, pmu: &str, sum: &str) -> Vec<(i32, u64)> {
         };
         let config = match names {
             "cycles" => Some(0),
-            "r02a4" => Some(0x02a4),
+            _ if names.starts_with('r') => u64::from_str_radix(&names[1..], 16).ok(),
             _ => names.split('|').find_map(|name| encode_masks(libpfm, pmu, name)),
         };
         (weight.parse().unwrap(), config.unwrap_or_else(|| panic!("{pmu} has no {names}")))
