@@ -1,12 +1,15 @@
 //! Checks on the work that a program declares.
 
-use super::{COUNTED_FLOPS, DECLARED_BYTES, DECLARED_FLOPS, Profile, Row, Status};
+use super::{Amount, COUNTED_FLOPS, DECLARED_BYTES, DECLARED_FLOPS, Profile, Row, Status};
 use crate::listing::listed;
 
 /// How the note on contradicted declarations begins, so that it can be replaced.
 const NOTE: &str = "The declared flops are not what was counted in ";
 /// Conventions such as 5 n log₂ n for an FFT differ from the true count by less than this factor.
 const TOLERANCE: f64 = 2.0;
+/// Unpaired flops or bytes up to this share of the whole leave their ratio as good as right.
+const NEGLIGIBLE: f64 = 0.01;
+const WORK: [&str; 2] = [DECLARED_FLOPS, DECLARED_BYTES];
 
 impl Profile {
     /// Notes the categories whose own declared flops are far from their counted flops.
@@ -53,20 +56,34 @@ impl Row {
     /// when one child declares flops and another bytes. Their ratio then means nothing.
     pub(super) fn has_unpaired_work(&self) -> bool {
         let Some(bytes) = self.metric(DECLARED_BYTES) else { return false };
-        let is_inherited = |name| self.own(name).is_some_and(|own| own.as_f64() == 0.0);
-        let covers_a_part = |name| self.metric(name).is_some_and(|m| m.status == Status::Partial);
-        let declares =
-            |row: &Row| [DECLARED_FLOPS, DECLARED_BYTES].map(|n| row.metric(n).is_some());
-        if self.flops() != self.value(DECLARED_FLOPS) && self.metric(COUNTED_FLOPS).is_some() {
+        if self.metric(COUNTED_FLOPS).is_some() && self.flops() != self.value(DECLARED_FLOPS) {
             // Counted flops are those of all the work.
-            return bytes.status == Status::Partial && is_inherited(DECLARED_BYTES);
+            return bytes.status == Status::Partial && self.inherits(DECLARED_BYTES);
         }
-        let work = [DECLARED_FLOPS, DECLARED_BYTES];
-        let in_doubt = work.into_iter().any(covers_a_part) || work.into_iter().all(is_inherited);
-        in_doubt
-            && self.children.iter().any(|child| {
-                let [flops, bytes] = declares(child);
-                flops != bytes || child.has_unpaired_work()
-            })
+        let (all, paired) = (self.declared_work(), self.paired_work());
+        (0..2).any(|at| paired[at] < all[at] * (1.0 - NEGLIGIBLE))
+    }
+
+    fn inherits(&self, metric: &str) -> bool {
+        self.own(metric).is_some_and(|own| own.as_f64() == 0.0)
+    }
+
+    fn declared_work(&self) -> [f64; 2] {
+        WORK.map(|name| self.total(name).map_or(0.0, Amount::as_f64))
+    }
+
+    /// The flops and bytes, of this node and beneath it, that were declared for the same calls.
+    fn paired_work(&self) -> [f64; 2] {
+        let [Some(flops), Some(bytes)] = WORK.map(|name| self.metric(name)) else {
+            return [0.0; 2];
+        };
+        let covers_a_part = [flops, bytes].iter().any(|metric| metric.status == Status::Partial);
+        let is_from_children = covers_a_part || WORK.iter().all(|name| self.inherits(name));
+        if !is_from_children || self.children.iter().all(|child| child.declared_work() == [0.0; 2])
+        {
+            return self.declared_work();
+        }
+        let parts = self.children.iter().map(Row::paired_work);
+        parts.fold([0.0; 2], |sum, part| [sum[0] + part[0], sum[1] + part[1]])
     }
 }

@@ -6,6 +6,7 @@ use std::str::FromStr;
 
 use super::natural_order;
 use crate::profile::{Amount, Profile, Row, WALL_TIME};
+use crate::sort::OrderBy;
 
 /// The rows of a table.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -146,7 +147,7 @@ impl Selector<'_> {
         let mut ranking: Vec<usize> = (0..entries.len()).collect();
         if entries.len() > limit {
             ranking.retain(|&at| entries[at].matches);
-            ranking.sort_by(|&a, &b| entries[a].order(&entries[b]));
+            ranking.order_by(|&a, &b| entries[a].order(&entries[b]));
         }
         let mut shown = vec![false; entries.len()];
         let mut room = limit;
@@ -178,7 +179,7 @@ impl Selector<'_> {
             Entry { row, depth, parent, key, matches }
         };
         let mut siblings: Vec<_> = rows.into_iter().map(entry).collect();
-        siblings.sort_by(Entry::order);
+        siblings.order_by(Entry::order);
         for entry in siblings {
             let (row, at) = (entry.row, entries.len());
             entries.push(entry);

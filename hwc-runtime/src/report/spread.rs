@@ -76,7 +76,11 @@ pub(super) fn roofline(rows: &[&Row]) -> Vec<Group> {
         };
         Some(Cell::new(text, Status::Measured))
     });
-    let numbers = [number("MFLOP/s", |r| r.mflops), number("flops/byte", |r| r.intensity)];
+    let numbers = [
+        number("MFLOP/s", |r| r.mflops),
+        number("GB/s", |r| Some(r.bytes_per_second.get(r.bound.name())? / 1e9)),
+        number("flops/byte", |r| r.intensity),
+    ];
     vec![
         numbers.into_iter().flatten().collect(),
         verdict.map(Column::into_prose).into_iter().collect(),

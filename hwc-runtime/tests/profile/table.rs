@@ -256,6 +256,7 @@ fn the_roofline_verdicts() {
     let (mflops, intensity) = (Some(4809.0), Some(0.25));
     fft.roofline = Some(Box::new(Roofline { verdict, mflops, intensity, ..Roofline::default() }));
     let bare = Roofline { bound: Bound::L2, share: 0.4, ..Roofline::default() };
+    let bare = Roofline { bytes_per_second: [("L2".to_owned(), 31e9)].into(), ..bare };
     profile.categories[0].roofline = Some(Box::new(bare));
     snapshot("roofline", &profile);
     assert!(fits(&Table::new(&profile).width(Some(64)).to_string(), 64));
