@@ -29,6 +29,14 @@ pub enum Error {
     Write { path: PathBuf, cause: io::Error },
     #[error("{}", harmless(&format!("{}: {fault}", path.display())))]
     Input { path: PathBuf, fault: input::Fault },
+    #[error(
+        "these files come from {count} different jobs ({}); `hwc report` takes the last one with \
+         --latest, or adds them up with --all",
+        harmless(files)
+    )]
+    Jobs { count: usize, files: String },
+    #[error("the terminal failed: {0}")]
+    Terminal(io::Error),
     #[error("--metric {name}: {cause}")]
     Metric { name: String, cause: ColumnError },
     #[error("{option}: the profile has no values of {name:?}; it has {known}")]

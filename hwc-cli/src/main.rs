@@ -13,6 +13,7 @@ mod report;
 mod roofline;
 mod simulate;
 mod sink;
+mod top;
 
 use std::process::ExitCode;
 
@@ -35,6 +36,7 @@ enum Verb {
     Doctor(doctor::Args),
     Events(events::Args),
     Report(report::Args),
+    Top(top::Args),
     Diff(diff::Args),
     Simulate(simulate::Args),
     Peak(peak::Args),
@@ -47,6 +49,7 @@ impl Verb {
             Self::Doctor(args) => args.run(),
             Self::Events(args) => args.run(),
             Self::Report(args) => args.run(),
+            Self::Top(args) => args.run(),
             Self::Diff(args) => args.run(),
             Self::Simulate(args) => args.run(),
             Self::Peak(args) => args.run(),

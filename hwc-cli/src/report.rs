@@ -11,7 +11,7 @@ use hwc_runtime::report::{self, Sort, Stream, Table, View};
 
 use crate::error::Error;
 use crate::export::{counted, csv, folded, hatchet, html, papi, pprof};
-use crate::input::Inputs;
+use crate::input::{Inputs, Jobs};
 use crate::simulate::listing;
 use crate::{roofline, sink};
 
@@ -33,6 +33,9 @@ pub struct Args {
     /// Use only the files of the job that began last
     #[arg(long)]
     latest: bool,
+    /// Add up the files even if they are of different jobs
+    #[arg(long)]
+    all: bool,
     /// Say what bounds each scope, under the roofs that `hwc peak -o` wrote to this file
     #[arg(long, value_name = "MACHINE.json")]
     roofline: Option<PathBuf>,
@@ -102,12 +105,13 @@ impl Args {
         let output = sink::file(self.output.as_deref());
         let format = self.format.or_else(|| sink::format_of(output?)).unwrap_or(Format::Text);
         self.check_options(format)?;
-        let mut inputs = Inputs::list(&self.inputs, output)?;
-        let left_out = if self.latest { inputs.keep_latest_job()? } else { 0 };
+        let jobs = match (self.latest, self.all) {
+            (true, _) => Jobs::Latest,
+            (_, true) => Jobs::All,
+            _ => Jobs::One,
+        };
+        let inputs = Inputs::list(&self.inputs, output, jobs)?;
         let mut profile = inputs.merge(&self.metric)?.profile;
-        if left_out > 0 {
-            profile.notes.insert(0, format!("Files of earlier jobs were left out: {left_out}."));
-        }
         if let Some(path) = &self.roofline {
             roofline::apply(&mut profile, roofline::read_machine(path)?);
         }

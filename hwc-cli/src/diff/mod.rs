@@ -19,7 +19,7 @@ use hwc_runtime::report::ShortNames;
 
 use crate::error::Error;
 use crate::export::html;
-use crate::input::Inputs;
+use crate::input::{Inputs, Jobs};
 use crate::sink;
 use compare::Pairs;
 use comparison::Comparison;
@@ -87,7 +87,8 @@ enum Output {
 impl Args {
     pub fn run(self) -> Result<ExitCode, Error> {
         let output = sink::file(self.output.as_deref());
-        let load = |path| Inputs::list(slice::from_ref(path), output)?.merge(&self.metric);
+        let load =
+            |path| Inputs::list(slice::from_ref(path), output, Jobs::One)?.merge(&self.metric);
         let (mut base, new) = (load(&self.base)?, load(&self.new)?);
         let renamed = rename::apply(&self.rename, &mut base.profile, &new.profile)?;
         let sides = [base, new];

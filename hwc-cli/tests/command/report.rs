@@ -63,7 +63,7 @@ fn a_doubtful_set_of_files_is_told_in_every_format() {
     stale.run.job = "earlier".into();
     desk.save("job/stale.json", &stale);
     for format in ["text", "json", "html", "csv", "folded", "hatchet", "papi"] {
-        let Ran { out, err, .. } = desk.run(&format!("report job -f {format}"));
+        let Ran { out, err, .. } = desk.run(&format!("report job --all -f {format}"));
         for doubt in ["Missing ranks: 1", "Repeated ranks: 3", "different jobs", "different events"]
         {
             assert!(out.contains(doubt) || err.contains(doubt), "{format}: {doubt}");

@@ -10,7 +10,7 @@ use std::sync::OnceLock;
 use super::launcher::Launch;
 use super::procfs::{self, Process};
 use super::settings::{OUTPUT, TRACE, Variable};
-use super::{mark, origin, per_process};
+use super::{environment, mark, origin, per_process};
 
 /// This process, then the ancestors that handed `variable` down to it.
 fn lineage_by(variable: Variable) -> Vec<Process> {
@@ -27,7 +27,7 @@ fn lineage_by(variable: Variable) -> Vec<Process> {
 
 /// This process, then the ancestors that asked for the same files.
 pub fn lineage() -> Vec<Process> {
-    lineage_by(if OUTPUT.is_set() { OUTPUT } else { TRACE })
+    lineage_by(if OUTPUT.value().is_some() { OUTPUT } else { TRACE })
 }
 
 /// The `hwc` command has the library loaded too, but only runs a program on the user's behalf.
@@ -38,7 +38,7 @@ fn has_hwc(process: &Process) -> bool {
 /// Whether an ancestor has a better claim to the name that `variable` gives. A process that
 /// launches ranks has none, since their names differ from its own.
 pub fn is_child(variable: Variable) -> bool {
-    let rank = Launch::detect().rank_variable.and_then(|it| Some((it, std::env::var_os(it)?)));
+    let rank = Launch::detect().rank_variable.and_then(|it| Some((it, environment::var(it)?)));
     let has_same_rank =
         |it: &Process| rank.as_ref().is_none_or(|(name, value)| it.started_with(name, value));
     per_process::is_forked()
@@ -53,6 +53,8 @@ pub struct Family {
     pub has_head: bool,
     /// What the runs share that one command, such as `xargs`, started. Empty under a shell alone.
     pub batch: String,
+    /// Whether that command runs a program on many inputs, so that no run is a rerun of another.
+    pub keeps_batch: bool,
 }
 
 pub fn family() -> &'static Family {
@@ -66,13 +68,14 @@ pub fn family() -> &'static Family {
     let name_of =
         |it: &Process| Some(format!("{}-{}-{}", procfs::boot()?, it.born.tick, it.born.pid));
     let name = head.or(lineage.first()).and_then(name_of).unwrap_or_else(|| {
-        std::env::var("NEXTEST_RUN_ID")
-            .unwrap_or_else(|_| format!("{:x}-{}", origin::began(), std::process::id()))
+        environment::text("NEXTEST_RUN_ID")
+            .unwrap_or_else(|| format!("{:x}-{}", origin::began(), std::process::id()))
     });
     let starter = lineage.first().filter(|_| head.is_none()).and_then(|own| {
         let ancestors = iter::successors(own.parent(), Process::parent);
         ancestors.take_while(|it| it.group == own.group).find(|it| !it.name.ends_with("sh"))
     });
     let batch = starter.as_ref().and_then(name_of).unwrap_or_default();
-    FAMILY.get_or_init(|| Family { name, has_head: head.is_some(), batch })
+    let keeps_batch = starter.is_some_and(|it| ["xargs", "parallel"].contains(&&*it.name));
+    FAMILY.get_or_init(|| Family { name, has_head: head.is_some(), batch, keeps_batch })
 }

@@ -82,7 +82,8 @@ fn launcher(number: impl Fn(&CStr) -> Option<u32>) -> Option<(&'static Launcher,
 impl Launch {
     pub fn detect() -> Self {
         Self::read(|name| {
-            std::env::var(name.to_str().ok()?).ok().or_else(|| (name == PMI_JOB).then(hydra_job)?)
+            super::environment::text(name.to_str().ok()?)
+                .or_else(|| (name == PMI_JOB).then(hydra_job)?)
         })
     }
 

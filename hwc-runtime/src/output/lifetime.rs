@@ -99,12 +99,9 @@ impl Lifetime {
         })
     }
 
-    /// Whether `other` is of the same process, given that its host and process id are the same.
-    pub fn is_same_process(&self, other: &Self) -> bool {
-        match (&self.span, &other.span) {
-            (Some(a), Some(b)) => (&a.boot, a.born) == (&b.boot, b.born),
-            _ => self.began == other.began,
-        }
+    /// What tells the process from others that had its id on its host.
+    pub fn birth(&self) -> (String, u64) {
+        self.span.as_ref().map_or((String::new(), self.began), |it| (it.boot.clone(), it.born.tick))
     }
 
     /// Whether the process still runs. `None` if it is out of this one's sight, as on another host.
@@ -132,7 +129,12 @@ impl Lifetime {
                 && std::env::current_exe()
                     .is_ok_and(|it| super::file::folder(&it).ends_with("deps"))
         };
-        self.family == theirs.family || ended_meanwhile || born_meanwhile() || is_a_test()
+        let same_batch = family::family().keeps_batch && theirs.batch == family::family().batch;
+        self.family == theirs.family
+            || same_batch
+            || ended_meanwhile
+            || born_meanwhile()
+            || is_a_test()
     }
 }
 

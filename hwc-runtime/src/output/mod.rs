@@ -4,6 +4,7 @@
 //! It knows the recorder only through the functions in [`Recorder`].
 
 mod destination;
+mod environment;
 mod family;
 mod file;
 mod forks;

@@ -36,8 +36,9 @@ impl<'a> Pattern<'a> {
             "host" => Some(host.replace(path::is_separator, "_")),
             _ => None,
         }));
-        match (path.strip_prefix("~"), std::env::home_dir()) {
-            (Ok(rest), Some(home)) => home.join(rest),
+        let home = super::environment::var(if cfg!(windows) { "USERPROFILE" } else { "HOME" });
+        match (path.strip_prefix("~"), home) {
+            (Ok(rest), Some(home)) => Path::new(&home).join(rest),
             _ => path,
         }
     }

@@ -9,6 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use super::destination::Destination;
+use super::launcher::Launch;
 use super::per_process::{self, PerProcess};
 use super::settings::{self, OUTPUT, OUTPUT_EVERY};
 use super::{Lifetime, OutputError, RECORDER, REPORTS_AT_EXIT, State};
@@ -34,8 +35,8 @@ pub enum Occasion {
 static RESULTS: PerProcess<Lock<Results>> = PerProcess::new(Lock::new(Results::new()));
 
 struct Results {
-    /// The value of `HWC_OUTPUT`, and where that leads.
-    profile: Option<(OsString, Destination)>,
+    /// The value of `HWC_OUTPUT` and the rank, and where those lead.
+    profile: Option<((OsString, Option<u32>), Destination)>,
     has_ended: bool,
     has_printed: bool,
     has_failed: bool,
@@ -55,7 +56,9 @@ pub fn prepare() -> Option<Duration> {
         timeline::open();
         if results.destination().is_some() {
             let asked = OUTPUT_EVERY.parsed(settings::parse_duration, "10s");
-            let unasked = per_process::is_forked().then_some(FORKED_PERIOD);
+            // `hwc simulate` must not take part of a count for all of it.
+            let is_simulated = crate::source::collector().is_some();
+            let unasked = (per_process::is_forked() && !is_simulated).then_some(FORKED_PERIOD);
             period = asked.or(unasked).filter(|period| !period.is_zero());
         }
     });
@@ -99,16 +102,16 @@ impl Results {
         Self { profile: None, has_ended: false, has_printed: false, has_failed: false }
     }
 
-    /// The program may set `HWC_OUTPUT` itself, at any time.
+    /// The program may set `HWC_OUTPUT` or its rank itself, at any time before it exits.
     fn destination(&mut self) -> Option<&mut Destination> {
-        let value = OUTPUT.value();
-        if let Some((_, mut outdated)) = self.profile.take_if(|it| Some(&it.0) != value.as_ref()) {
+        let asked = OUTPUT.value().map(|value| (value, Launch::detect().rank));
+        if let Some((_, mut outdated)) = self.profile.take_if(|it| Some(&it.0) != asked.as_ref()) {
             outdated.leave();
         }
-        let value = value?;
+        let asked = asked?;
         let (_, destination) = self.profile.get_or_insert_with(|| {
-            let destination = Destination::new(&value, FILE_NAME, family::is_child(OUTPUT));
-            (value, destination)
+            let destination = Destination::new(&asked.0, FILE_NAME, family::is_child(OUTPUT));
+            (asked, destination)
         });
         Some(destination)
     }
@@ -133,14 +136,11 @@ impl Results {
             timeline::close();
         }
         let is_wanted = !(per_process::is_forked() && profile.categories.is_empty());
-        let mut failure = None;
-        if let Some(destination) = self.destination().filter(|_| is_wanted) {
+        describe(&mut profile, occasion);
+        let failure = self.destination().filter(|_| is_wanted).and_then(|destination| {
             destination.adopt(&mut profile.run);
-            describe(&mut profile, occasion);
-            failure = write_profile(&profile, destination).err();
-        } else {
-            describe(&mut profile, occasion);
-        }
+            write_profile(&profile, destination).err()
+        });
         if is_last {
             self.profile.iter_mut().for_each(|(_, destination)| destination.leave());
             forks::child_saved();

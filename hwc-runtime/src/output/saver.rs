@@ -4,13 +4,14 @@
 //! wakes two threads. The saver writes the results. The watchdog sends the signal again, with its
 //! default action, once they are written or the deadline has passed.
 
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
 use super::per_process::{self, PerProcess};
 use super::save::{self, Occasion};
 use super::wake::Mailbox;
-use super::{forks, mark, signals};
+use super::{environment, forks, mark, signals};
 use crate::source::own_code;
 
 /// The longest that saving can delay the end of a process that was told to stop.
@@ -28,6 +29,7 @@ static SAVER: PerProcess<Saver> = PerProcess::new(Saver::new());
 struct Saver {
     /// The process that has the threads, or 0.
     pid: AtomicU32,
+    environment: OnceLock<environment::Entries>,
     /// The first signal that came.
     signal: Mailbox,
     saved: Mailbox,
@@ -38,7 +40,13 @@ struct Saver {
 impl Saver {
     const fn new() -> Self {
         let pid = AtomicU32::new(0);
-        Self { pid, signal: Mailbox::new(), saved: Mailbox::new(), survived: Mailbox::new() }
+        Self {
+            pid,
+            environment: OnceLock::new(),
+            signal: Mailbox::new(),
+            saved: Mailbox::new(),
+            survived: Mailbox::new(),
+        }
     }
 
     fn is_running(&self) -> bool {
@@ -60,6 +68,7 @@ pub fn start() {
         return;
     }
     forks::watch();
+    SAVER.environment.get_or_init(environment::copy);
     if signals::spawn(run_saver) && signals::spawn(run_watchdog) {
         signals::catch(on_signal);
     }
@@ -95,6 +104,7 @@ extern "C" fn on_signal(signal: i32) {
 
 own_code! {
     fn run_saver() {
+        environment::read_from(SAVER.environment.get().copied().unwrap_or_default());
         let period = save::prepare();
         let mut step = FIRST_SAVE;
         let mut rest = period.map_or(Duration::MAX, |period| step.min(period));

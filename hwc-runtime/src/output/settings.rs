@@ -23,10 +23,11 @@ impl Variable {
         if let Some(pattern) = source::collector() {
             return self.under_collector(pattern).map(Into::into);
         }
-        std::env::var_os(self.name()).filter(|it| !it.as_encoded_bytes().trim_ascii().is_empty())
+        super::environment::var(self.name())
+            .filter(|it| !it.as_encoded_bytes().trim_ascii().is_empty())
     }
 
-    /// Whether it has a value. On Unix this neither allocates nor locks.
+    /// Whether it has a value. On Unix this neither allocates nor locks. It is not for the saver.
     #[allow(unsafe_code)]
     pub fn is_set(self) -> bool {
         if let Some(pattern) = source::collector() {

@@ -1,120 +1,6 @@
 //! Where `HWC_OUTPUT` puts the profiles of real processes.
-#![cfg(feature = "enabled")]
 
-mod support;
-
-use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
-use std::path::Path;
-use std::process::{Command, Output};
-
-use hwc::hwc_scope;
-use serde_json::Value;
-use tempfile::{TempDir, tempdir};
-
-/// What a child does, and the name of its one scope.
-const ROLE: &str = "TEST_ROLE";
-
-fn role() -> String {
-    std::env::var(ROLE).unwrap()
-}
-
-fn record() {
-    hwc_scope!(role(), WALL_TIME);
-}
-
-/// Starts `body` as a program, in a folder of its own.
-struct Program {
-    command: Command,
-    folder: TempDir,
-}
-
-impl Program {
-    fn new(output: &str, body: impl FnOnce()) -> Self {
-        let mut command = support::child_command(body);
-        let folder = tempdir().unwrap();
-        command.current_dir(&folder).env("HWC_OUTPUT", output);
-        for (name, _) in std::env::vars_os() {
-            let launchers =
-                ["OMPI_", "PMI", "MV2_", "PALS_", "ALPS_", "FLUX_", "SLURM_", "NEXTEST_RUN"];
-            if launchers.iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
-                command.env_remove(name);
-            }
-        }
-        Self { command, folder }
-    }
-
-    fn run(&mut self, role: &str) -> Output {
-        succeed(self.command.env(ROLE, role))
-    }
-
-    fn run_ranks(&mut self, role: &str, ranks: u32) {
-        for rank in 0..ranks {
-            self.command.env("PMI_RANK", rank.to_string()).env("PMI_SIZE", ranks.to_string());
-            self.run(&format!("{role}{rank}"));
-        }
-    }
-
-    /// Runs a script in which `"$@"` is the program.
-    #[cfg(unix)]
-    fn script(&self, shell: &str, script: &str) -> Output {
-        let mut command = Command::new(shell);
-        command.args(["-ec", script, shell]).arg(self.command.get_program());
-        for (name, value) in self.command.get_envs() {
-            match value {
-                Some(value) => command.env(name, value),
-                None => command.env_remove(name),
-            };
-        }
-        succeed(command.args(self.command.get_args()).current_dir(&self.folder))
-    }
-
-    fn path(&self, name: &str) -> std::path::PathBuf {
-        self.folder.path().join(name)
-    }
-
-    /// Every file in the folder, as its name with `PID` for its writer's id, and its scope.
-    fn files(&self) -> Vec<String> {
-        let describe = |(name, profile): (String, Value)| {
-            let name = name.replace(&format!(".{}.", profile["run"]["pid"]), ".PID.");
-            format!("{name} {}", scope(&profile))
-        };
-        let mut files: Vec<_> = self.profiles().into_iter().map(describe).collect();
-        files.sort();
-        files
-    }
-
-    fn profiles(&self) -> BTreeMap<String, Value> {
-        let files = fs::read_dir(&self.folder).unwrap().map(Result::unwrap);
-        files.map(|file| (file.file_name().into_string().unwrap(), read(&file.path()))).collect()
-    }
-
-    fn jobs(&self) -> BTreeSet<String> {
-        self.profiles().values().map(|profile| profile["run"]["job"].to_string()).collect()
-    }
-}
-
-/// Also waits for orphans, which hold the pipes open.
-fn succeed(command: &mut Command) -> Output {
-    let output = command.output().unwrap();
-    assert!(output.status.success(), "{}", support::stderr(&output));
-    output
-}
-
-fn read(path: &Path) -> Value {
-    serde_json::from_slice(&fs::read(path).unwrap()).unwrap()
-}
-
-fn scope(profile: &Value) -> &str {
-    profile["categories"].as_array().unwrap().last().unwrap()["name"].as_str().unwrap()
-}
-
-/// This program again, from inside it.
-fn again(role: &str) -> Command {
-    let mut command = Command::new(std::env::current_exe().unwrap());
-    command.args(std::env::args_os().skip(1)).env(ROLE, role);
-    command
-}
+use crate::*;
 
 #[test]
 fn a_rerun_replaces_the_file_and_names_another_job() {
@@ -189,6 +75,53 @@ fn a_child_that_ends_first_leaves_the_path_to_its_parent() {
     assert_eq!(program.files(), ["p.PID.json child", "p.json parent"]);
 }
 
+#[test]
+fn a_path_is_read_as_people_type_it() {
+    for (pattern, expected) in [
+        (" p.json \r", "p.3.json"),
+        ("r{RANK}.json", "r3.json"),
+        ("r{ rank }.json", "r3.json"),
+        ("~/p.json", "home/p.3.json"),
+        ("home", "home/hwc.3.json"),
+    ] {
+        let mut program = Program::new(pattern, record);
+        let home = program.path("home");
+        fs::create_dir(&home).unwrap();
+        program.command.env("HOME", &home).env("USERPROFILE", &home).env("PMI_RANK", "3");
+        program.run("typed");
+        assert_eq!(scope(&read(&program.path(expected))), "typed", "{pattern:?}");
+    }
+}
+
+#[test]
+fn a_name_that_promises_another_format_does_not_get_json() {
+    let mut program = Program::new("p.html", record);
+    let told = support::stderr(&program.run("page"));
+    assert_eq!(program.files(), ["p.html.json page"]);
+    assert!(told.contains("p.html.json") && told.contains("hwc report"), "{told}");
+}
+
+#[test]
+fn a_batch_script_is_not_rank_0_of_many() {
+    let mut program = Program::new("p.json", record);
+    program.command.envs([("SLURM_JOB_ID", "7"), ("SLURM_PROCID", "0"), ("SLURM_NTASKS", "8")]);
+    program.run("script");
+    let run = load(&program.path("p.json")).run;
+    assert_eq!((run.rank, run.ranks), (None, None));
+}
+
+#[test]
+fn the_tasks_of_an_array_keep_their_files_and_are_one_job() {
+    let mut program = Program::new("p.json", record);
+    program.command.envs([("SLURM_ARRAY_JOB_ID", "70"), ("SLURM_PROCID", "0")]);
+    for task in ["1", "2", "3"] {
+        program.command.env("SLURM_ARRAY_TASK_ID", task).env("SLURM_JOB_ID", format!("7{task}"));
+        program.run(task);
+    }
+    assert_eq!(program.files(), ["p.task1.json 1", "p.task2.json 2", "p.task3.json 3"]);
+    assert_eq!(Vec::from_iter(program.jobs()), [r#""70""#]);
+}
+
 #[cfg(unix)]
 mod unix {
     use std::os::unix::fs::{FileTypeExt, PermissionsExt, symlink};
@@ -249,10 +182,10 @@ mod unix {
     }
 
     #[test]
-    fn a_write_that_fails_midway_leaves_the_old_file() {
+    fn a_file_size_limit_kills_nothing_and_leaves_the_old_file() {
         let mut program = Program::new("p.json", record);
         program.run("old");
-        let script = format!(r#"trap "" XFSZ; ulimit -f 1; TEST_ROLE={} "$@""#, "new".repeat(300));
+        let script = format!(r#"ulimit -f 1; TEST_ROLE={} "$@""#, "new".repeat(300));
         let told = support::stderr(&program.script("sh", &script));
         assert!(told.contains("cannot write the profile"), "{told}");
         assert_eq!(program.files(), ["p.json old"]);
@@ -378,6 +311,61 @@ mod linux {
             assert_eq!(program.files(), ["p.PID.json zygote".into(), format!("p.json {order}")]);
             assert_eq!(program.jobs().len(), 1);
         }
+    }
+
+    #[test]
+    fn of_programs_that_overlap_the_first_to_start_has_the_plain_name() {
+        let mut program = Program::new("p.json", || {
+            record();
+            outlive_parent();
+        });
+        let mut first = program.command.env(ROLE, "first").stdin(Stdio::piped()).spawn().unwrap();
+        let is_locked = || {
+            let locks = fs::read_to_string("/proc/locks").unwrap();
+            locks
+                .lines()
+                .any(|it| it.contains(" READ ") && it.contains(&format!(" {} ", first.id())))
+        };
+        signals::eventually(is_locked);
+        program.command.stdin(Stdio::null());
+        program.run("second");
+        program.run("third");
+        assert!(first.wait().unwrap().success());
+        assert_eq!(program.files(), ["p.PID.json second", "p.PID.json third", "p.json first"]);
+    }
+
+    #[test]
+    fn every_run_that_xargs_starts_is_kept() {
+        let program = Program::new("p.json", record);
+        program.script("sh", r#"seq 8 | TEST_ROLE=input xargs -P2 -I@ "$@""#);
+        assert_eq!(program.files(), [&["p.PID.json input"; 7][..], &["p.json input"]].concat());
+    }
+
+    #[test]
+    #[allow(unsafe_code)]
+    fn a_program_can_set_the_path_and_its_rank_after_its_first_scope() {
+        let mut program = Program::new("early.json", || {
+            record();
+            // SAFETY: the harness's other thread is only waiting, and hwc's read a copy.
+            unsafe {
+                std::env::set_var("HWC_OUTPUT", "late.json");
+                std::env::set_var("PMI_RANK", "2");
+            }
+        });
+        program.run("set");
+        assert_eq!(program.files(), ["late.2.json set"]);
+    }
+
+    #[test]
+    fn ranks_that_a_program_launches_are_named_as_ranks() {
+        let mut program = Program::new("p.json", || {
+            record();
+            if role() == "driver" {
+                succeed(again("rank").env("PMI_RANK", "1"));
+            }
+        });
+        program.run("driver");
+        assert_eq!(program.files(), ["p.1.json rank", "p.json driver"]);
     }
 
     #[test]
