@@ -40,6 +40,7 @@ enum Verb {
     Diff(diff::Args),
     Simulate(simulate::Args),
     Peak(peak::Args),
+    Roofline(roofline::Args),
 }
 
 impl Verb {
@@ -53,6 +54,7 @@ impl Verb {
             Self::Diff(args) => args.run(),
             Self::Simulate(args) => args.run(),
             Self::Peak(args) => args.run(),
+            Self::Roofline(args) => args.run(),
         }
     }
 }

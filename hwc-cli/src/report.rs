@@ -131,8 +131,8 @@ impl Args {
             ("--columns applies", "text")
         } else if !self.metric.is_empty() && !matches!(format, Text | Csv | Json | Html) {
             ("--metric applies", "text, csv, json and html")
-        } else if self.roofline.is_some() && !matches!(format, Text | Json | Html) {
-            ("--roofline applies", "text, json and html")
+        } else if self.roofline.is_some() && !matches!(format, Text | Csv | Json | Html) {
+            ("--roofline applies", "text, csv, json and html")
         } else if self.weight.is_some() && format != Folded {
             ("--weight applies", "folded")
         } else {

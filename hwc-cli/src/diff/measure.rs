@@ -33,8 +33,8 @@ pub enum Obstacle {
     Sampled,
     #[error("it is partial{}", .0.as_ref().map(|why| format!(": {why}")).unwrap_or_default())]
     Partial(Option<String>),
-    #[error("the scope is too short to time; put a longer one around it")]
-    TooShort,
+    #[error("most of its time was hwc's own cost; annotate longer scopes, or gate on instructions")]
+    Overhead,
     #[error("its formula differs")]
     Formula,
 }
@@ -184,7 +184,7 @@ impl<'a> Likeness<'a> {
                 Some(Obstacle::Partial(reason.map(Into::into)))
             }
             _ => (self.uses_time && row.metric(WALL_TIME)?.status == Status::Approximate)
-                .then_some(Obstacle::TooShort),
+                .then_some(Obstacle::Overhead),
         })
     }
 }

@@ -2,6 +2,7 @@
 
 mod cpus;
 mod kernels;
+pub mod load;
 mod trials;
 pub mod working_set;
 

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use hwc_runtime::profile::{Bound, Roofs};
 
 use super::kernels::{FlopKernel, Kernels, MemoryKernel, Page, Pattern};
+use super::load::{LEAST_CPU_SHARE, Stopwatch};
 use super::{PeakError, cpus};
 
 /// Short enough that some trials escape interrupts and other processes.
@@ -16,9 +17,7 @@ const TRIAL: Duration = Duration::from_millis(3);
 /// The work between two looks at the clock: some tens of microseconds.
 const BATCH_ITERATIONS: NonZero<usize> = NonZero::new(10_000).unwrap();
 const BATCH_BYTES: usize = 8 << 20;
-/// The machine was busy if the threads got less than this share of their CPUs.
-const LEAST_CPU_SHARE: f64 = 0.85;
-/// It was also busy if a typical trial of a roof's kernel reached less than this share of the best.
+/// The machine was busy if a typical trial of a roof's kernel reached less than this share of the best.
 /// That shows a busy host or sibling hyperthread, which take no CPU time from us.
 const LEAST_REPEATABILITY: f64 = 0.7;
 
@@ -91,7 +90,7 @@ impl Team<'_> {
     /// Runs rounds of one trial for each case, so that a disturbance does not hit all the trials of
     /// one. Returns the trials, and the share of a CPU that the thread had.
     fn work(&self, is_first: bool, pages: &mut [Page]) -> (Vec<Trial>, f64) {
-        let (began, cpu_before) = (Instant::now(), cpus::thread_time());
+        let watch = Stopwatch::start();
         let mut trials = Vec::new();
         for round in 1.. {
             let round_began = Instant::now();
@@ -115,8 +114,7 @@ impl Team<'_> {
                 break;
             }
         }
-        let cpu_time = cpus::thread_time().zip(cpu_before).map(|(now, before)| now - before);
-        (trials, cpu_time.map_or(1.0, |time| time.div_duration_f64(began.elapsed())))
+        (trials, watch.cpu_share())
     }
 }
 

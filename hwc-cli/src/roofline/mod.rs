@@ -1,5 +1,6 @@
 //! `hwc roofline`, and `hwc report --roofline`.
 
+mod command;
 mod model;
 mod verdict;
 mod work;
@@ -13,6 +14,7 @@ use hwc_runtime::profile::{Machine, Profile, Row, WALL_TIME};
 use hwc_runtime::report::ShortNames;
 
 use crate::peak;
+pub use command::Args;
 use model::Model;
 
 /// Far above what `hwc peak` writes, and keeps an endless stream from filling memory.

@@ -1,6 +1,6 @@
 //! A scope's place under the roofs, in words.
 
-use hwc_runtime::profile::{Bound, Roofline, Row};
+use hwc_runtime::profile::{Bound, Roofline, Row, WALL_TIME};
 use hwc_runtime::report::units::{self, percent};
 
 use super::work::{VECTOR_FLOPS, ratio, share};
@@ -28,7 +28,7 @@ pub fn of(roofline: &Roofline, row: &Row, scalar_mflops: Option<f64>) -> String 
     if share > ABOVE {
         return format!("above its roof, {reach}: see the note");
     }
-    let mut evidence = Vec::from_iter(misses(row));
+    let mut evidence = Vec::from_iter([waiting(row), misses(row)].into_iter().flatten());
     // Better arithmetic does not help a scope that waits for L2, L3 or DRAM.
     if share < BOUND || (bound <= Bound::L1 && share < NEAR) {
         evidence.extend(arithmetic(roofline, row, scalar_mflops));
@@ -41,6 +41,12 @@ pub fn of(roofline: &Roofline, row: &Row, scalar_mflops: Option<f64>) -> String 
         _ => "far below every roof".into(),
     };
     if evidence.is_empty() { finding } else { format!("{finding}: {}", evidence.join("; ")) }
+}
+
+/// Time asleep or preempted, where the profile has CPU times.
+fn waiting(row: &Row) -> Option<String> {
+    let running = ratio(row, "CPU_TIME", WALL_TIME).filter(|&share| share < NEAR)?;
+    Some(format!("{} off the CPU", percent(1.0 - running)))
 }
 
 /// The sign of a strided or random walk, which fetches whole lines to use a part of each.
@@ -61,6 +67,9 @@ fn arithmetic(roofline: &Roofline, row: &Row, scalar_mflops: Option<f64>) -> Opt
         let of_scalar = roofline.mflops.zip(scalar_mflops).map(|(rate, roof)| rate / roof);
         let of_scalar = of_scalar.filter(|share| (BOUND..=ABOVE).contains(share));
         facts.extend(of_scalar.map(|share| format!("{} of scalar peak", percent(share))));
+    } else if roofline.bound > Bound::L1 {
+        // Vectorised code that is nearest to a distant level waits for its data.
+        return None;
     } else {
         facts.push(format!("{} vectorised", percent(vectorised)));
         // Short vectors and no FMA are what a build for any x86-64 CPU gets.

@@ -1,7 +1,7 @@
 //! What a scope does per second, and on how many threads.
 
 use hwc_runtime::profile::{
-    Bound, COUNTED_FLOPS, DECLARED_BYTES, DECLARED_FLOPS, Row, Status, Value, WALL_TIME,
+    Bound, COUNTED_FLOPS, DECLARED_BYTES, DECLARED_FLOPS, Row, Value, WALL_TIME,
 };
 
 /// The metric that counts the bytes of each memory level.
@@ -36,8 +36,7 @@ pub struct Bytes {
 impl Work {
     /// `None` if the row has no time to rely on. It ran on `hosts` machines of `cpus` CPUs each.
     pub fn of(row: &Row, hosts: usize, cpus: u32) -> Option<Self> {
-        let time = row.value(WALL_TIME).filter(|time| time.number > 0.0)?;
-        if time.status == Status::Approximate || row.is_too_short() {
+        if row.total(WALL_TIME)?.as_u64() == 0 || row.is_too_short() {
             return None;
         }
         // Threads and ranks that each run the scope are taken to run it at once. Their times add

@@ -247,7 +247,7 @@ fn an_inexact_value_is_never_judged_and_passes_only_inside_an_exact_one() {
     for (status, metric, why) in [
         (Status::Sampled, INS, "it is sampled"),
         (Status::Partial, INS, "it is partial"),
-        (Status::Approximate, WALL_TIME, "the scope is too short to time"),
+        (Status::Approximate, WALL_TIME, "most of its time was hwc's own"),
     ] {
         let limit = &format!("{metric}=1%");
         let inner = |counts| nested(counts, status, &["hot"]);
@@ -275,7 +275,7 @@ fn an_inexact_value_is_never_judged_and_passes_only_inside_an_exact_one() {
     let sampled = changed(taking(1000), CYC, |metric| metric.status = Status::Sampled);
     gate(&sampled, &sampled, "IPC=5%", 2, "it is sampled");
     let short = changed(taking(1000), WALL_TIME, |metric| metric.status = Status::Approximate);
-    gate(&short, &short, "mflops=5%", 2, "too short");
+    gate(&short, &short, "mflops=5%", 2, "hwc's own cost");
     gate(&short, &short, "IPC=5%", 0, "PASS");
 }
 

@@ -96,6 +96,9 @@ fn a_slow_scope_gets_the_evidence() {
         evidence(0, [1, 8, 0, 0], [4, 0, 0, 0]),
         "L1 misses move 8× the bytes used; no flops"
     );
+    let asleep = place(counted(1, [1; 4], &[("CPU_TIME", 0)]));
+    assert_eq!(asleep.verdict, "far below every roof: 100% off the CPU");
+    assert_eq!(verdict(2, [4; 4], [2, 1, 1, 2]), "far below every roof, 20% of DRAM");
     assert_eq!(
         verdict(2, [16, 128, 0, 0], [4, 2, 0, 0]),
         "memory-bound, 64% of L2: L1 misses move 8× the bytes used"
@@ -185,7 +188,7 @@ fn what_cannot_be_relied_on_is_marked_or_gets_no_verdict() {
     assert_eq!(place(sampled).status, Status::Sampled);
 
     for (row, note) in [
-        (Row { overhead: 2 * SECOND, ..counted(50, [1; 4], &[]) }, "long enough"),
+        (Row { overhead: 2 * SECOND, calls: SECOND, ..counted(50, [1; 4], &[]) }, "long enough"),
         (second(&[]), "has flops or bytes"),
         (scope("kernel", &[(FLOPS, 100)], vec![]), "no times"),
     ] {

@@ -159,6 +159,25 @@ mod tests {
     }
 
     #[test]
+    fn every_kind_of_flop_has_a_kernel_that_this_cpu_can_run() {
+        let kernels = detect().unwrap();
+        let once = NonZero::<usize>::MIN;
+        let most = |roof| {
+            kernels.flops.iter().filter(|it| it.roof == roof).map(|it| it.run(once)).max().unwrap()
+        };
+        let lanes = match kernels.vector {
+            "SSE2" | "NEON" => 2,
+            "AVX" | "AVX2+FMA" => 4,
+            _ => 8,
+        };
+        let scalar = most("f64_scalar");
+        assert_eq!(
+            ["f32_scalar", "f64", "f32"].map(most),
+            [1, lanes, 2 * lanes].map(|n| n * scalar)
+        );
+    }
+
+    #[test]
     fn a_triad_moves_a_third_more_than_it_accesses() {
         let kernels = detect().unwrap().memory;
         let triad = kernels.iter().find(|kernel| kernel.pattern == Pattern::Triad).unwrap();
