@@ -49,16 +49,23 @@ impl Subject {
         self.folder.path().join("profile.json")
     }
 
-    /// `hwc simulate -o FILE`, to which `--` and the program must be added.
-    pub fn frame(&self) -> Command {
-        let mut command = Command::new(HWC);
+    /// Another program, in the environment that this one needs.
+    pub fn program(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
         for (name, value) in self.program.get_envs() {
             match value {
                 Some(value) => command.env(name, value),
                 None => command.env_remove(name),
             };
         }
-        command.env("TMPDIR", self.folder.path()).args(["simulate", "-o"]).arg(self.file());
+        command.env("TMPDIR", self.folder.path());
+        command
+    }
+
+    /// `hwc simulate -o FILE`, to which `--` and the program must be added.
+    pub fn frame(&self) -> Command {
+        let mut command = self.program(HWC);
+        command.args(["simulate", "-o"]).arg(self.file());
         command
     }
 

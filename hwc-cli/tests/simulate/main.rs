@@ -6,6 +6,10 @@ mod harness;
 #[cfg(target_arch = "x86_64")]
 mod known;
 #[cfg(target_arch = "x86_64")]
+mod lines;
+#[cfg(target_arch = "x86_64")]
+mod real;
+#[cfg(target_arch = "x86_64")]
 mod trouble;
 
 #[allow(dead_code, reason = "the command uses the rest")]

@@ -126,7 +126,7 @@ fn escaped(profiles: &[Profile], seen: &Seen) -> Option<String> {
         profiles.iter().filter(|it| !it.categories.is_empty() && !is_build(&it.run.program));
     let runs: Vec<_> = counted.map(|profile| &profile.run).collect();
     let was_under_tool = seen.processes.get(&runs.first()?.pid).is_some_and(|it| it.loaded > 0);
-    let programs = listed(&runs.iter().map(|run| run.program.clone()).collect::<BTreeSet<_>>());
+    let programs = listed(runs.iter().map(|run| run.program.clone()).collect::<BTreeSet<_>>());
     Some(match was_under_tool {
         true => format!(
             "{programs} has another version of hwc than this command; use the same for both"
