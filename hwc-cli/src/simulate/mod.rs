@@ -91,13 +91,7 @@ impl Args {
         if let Some(target) = &self.runner {
             match linux::become_valgrind(target, &self.command)? {}
         }
-        let is_bare_folder = |path: &&Path| path.is_dir() && !path.to_string_lossy().ends_with('/');
-        if let Some(path) = sink::file(self.output.as_deref()).filter(is_bare_folder) {
-            return Err(Error::Write {
-                path: path.into(),
-                cause: io::ErrorKind::IsADirectory.into(),
-            });
-        }
+        check(&self.command, self.output.as_deref())?;
         let Self { timed, lines, caches, ref command, .. } = self;
         let misses = ["PAPI_L1_DCM", "PAPI_L2_DCM", "PAPI_L3_DCM"];
         let events = if caches.is_some() { &misses[..] } else { &[] };
@@ -109,6 +103,15 @@ impl Args {
         }
         Ok(outcome.exit_code())
     }
+}
+
+/// Refuses at once what a simulation of `command` into `output` would fail at later.
+pub fn check(command: &[OsString], output: Option<&Path>) -> Result<(), Error> {
+    let is_bare_folder = |path: &&Path| path.is_dir() && !path.to_string_lossy().ends_with('/');
+    if let Some(path) = sink::file(output).filter(is_bare_folder) {
+        return Err(Error::Write { path: path.into(), cause: io::ErrorKind::IsADirectory.into() });
+    }
+    Ok(linux::check(command).map(drop)?)
 }
 
 /// Runs a simulation. It prints no table and writes no file.
@@ -137,6 +140,10 @@ mod linux {
     use super::{Failure, OsString, Outcome, Request};
 
     pub fn run(_: &Request<'_>) -> Result<Outcome, Failure> {
+        Err(Failure)
+    }
+
+    pub fn check(_: &[OsString]) -> Result<(), Failure> {
         Err(Failure)
     }
 

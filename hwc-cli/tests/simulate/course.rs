@@ -2,6 +2,7 @@
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::process::{Command, Stdio};
+use std::task::{Context, Waker};
 
 use hwc::hwc_scope;
 use hwc_runtime::profile::Status;
@@ -42,27 +43,34 @@ fn input_output_and_exit_status_pass_through() {
 
 #[test]
 #[cfg_attr(debug_assertions, ignore = "slow unless optimised")]
-fn a_request_to_stop_reaches_the_program() {
+fn a_request_to_stop_keeps_the_profile_of_a_program_that_waits_or_allocates() {
     let Some(subject) = Subject::new(|| {
-        hwc_scope!("work");
+        hwc_scope!("work", { spin(1) });
         println!("waiting");
+        while std::env::var_os("BUSY").is_some() {
+            std::hint::black_box([(); 100].map(|()| vec![0_u8; 2000]));
+        }
         input();
     }) else {
         return;
     };
-    let mut command = subject.command(&["--timed"]);
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let mut child = command.spawn().unwrap();
-    let _held_open = child.stdin.take();
-    let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
-    assert!(lines.any(|line| line.unwrap().ends_with("waiting")));
-    let pid = rustix::process::Pid::from_child(&child);
-    rustix::process::kill_process(pid, rustix::process::Signal::TERM).unwrap();
-    let outcome = subject.outcome(child.wait_with_output().unwrap());
-    assert_eq!(outcome.output.status.code(), Some(128 + libc::SIGTERM), "{}", outcome.said);
-    let profile = outcome.profile.unwrap();
-    assert!(has_note(&profile, "stopped by SIGTERM") && has_note(&profile, "interrupted"));
-    assert_eq!(row(&profile, "work").open, 1);
+    for busy in [None, Some(("BUSY", "1"))] {
+        let mut command = subject.command(&["--timed"]);
+        // On the main thread, which is the one that gets the signal.
+        command.arg("--test-threads=1").envs(busy);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = command.spawn().unwrap();
+        let _held_open = child.stdin.take();
+        let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
+        assert!(lines.any(|line| line.unwrap().ends_with("waiting")));
+        let pid = rustix::process::Pid::from_child(&child);
+        rustix::process::kill_process(pid, rustix::process::Signal::TERM).unwrap();
+        let outcome = subject.outcome(child.wait_with_output().unwrap());
+        assert_eq!(outcome.output.status.code(), Some(128 + libc::SIGTERM), "{}", outcome.said);
+        let profile = outcome.profile.expect(&outcome.said);
+        assert!(has_note(&profile, "stopped by SIGTERM") && has_note(&profile, "interrupted"));
+        assert_eq!(row(&profile, "work").calls, 1);
+    }
 }
 
 #[test]
@@ -191,4 +199,34 @@ fn the_fft_example_through_cargo_has_counted_and_declared_flops_and_a_rate() {
         .collect();
     // The customary 5 n log n is that of radix 2, which real transforms come near.
     assert!(!ratios.is_empty() && ratios.iter().all(|it| (0.3..5.0).contains(it)), "{ratios:?}");
+}
+
+#[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimised")]
+fn timed_carries_over_all_that_only_a_native_run_knows() {
+    let Some(subject) = Subject::new(|| {
+        let task = std::pin::pin!(hwc_scope!("task", async { spin(10_000) }));
+        assert!(task.poll(&mut Context::from_waker(Waker::noop())).is_ready());
+        hwc_scope!("pool");
+        let parent = hwc::current();
+        for name in ["first", "second"] {
+            let work = move || {
+                let _work = parent.enter();
+                hwc_scope!("job", { spin(100_000) });
+            };
+            std::thread::Builder::new().name(name.into()).spawn(work).unwrap().join().unwrap();
+        }
+    }) else {
+        return;
+    };
+    let profile = subject.finish(&mut subject.command(&["--timed", "--"])).counted();
+    let (pool, job) = (row(&profile, "pool"), row(&profile, "job"));
+    assert!(pool.imbalance.is_some() && pool.parallelism.is_some() && job.series.is_some());
+    assert!(profile.run.overhead.is_some() && profile.run.elapsed > 0);
+    assert!(row(&profile, "task").metric("LATENCY").is_some());
+    assert_eq!(job.by_thread.len(), 2);
+    for thread in &job.by_thread {
+        assert_eq!(thread.metrics["WALL_TIME"].status, Status::Measured);
+        assert_near(thread.metrics["PAPI_TOT_INS"].total.unwrap().as_u64(), 1_000_000, 100);
+    }
 }

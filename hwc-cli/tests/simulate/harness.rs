@@ -134,3 +134,13 @@ pub fn assert_near(found: u64, expected: u64, slack: u64) {
 pub fn has_note(profile: &Profile, words: &str) -> bool {
     profile.notes.iter().any(|note| note.contains(words))
 }
+
+/// One of the files that `programs/build` makes.
+pub fn built(name: &str) -> Option<PathBuf> {
+    let folder = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).with_file_name("simulated");
+    let file = Some(folder.join(name)).filter(|file| file.exists());
+    if file.is_none() {
+        support::skip("what hwc-cli/tests/simulate/programs/build makes");
+    }
+    file
+}

@@ -143,11 +143,13 @@ fn openblas_dgemm_has_two_n_cubed_flops_and_its_scaling() {
         let dgemm: Dgemm = unsafe { std::mem::transmute(libc::dlsym(open(), c"dgemm_".as_ptr())) };
         let a = vec![1.0; (N * N) as usize];
         let (mut c, a) = (a.clone(), a.as_ptr());
-        hwc_scope!("dgemm", {
-            // SAFETY: each matrix has N by N elements.
-            unsafe { dgemm(&b'N', &b'N', &N, &N, &N, &2.0, a, &N, a, &N, &3.0, c.as_mut_ptr(), &N) }
-        });
-        assert_eq!(c[5], f64::from(2 * N + 3));
+        // SAFETY: each matrix has N by N elements.
+        let mut product = || unsafe {
+            dgemm(&b'N', &b'N', &N, &N, &N, &2.0, a, &N, a, &N, &3.0, c.as_mut_ptr(), &N);
+        };
+        hwc_scope!("dgemm", { product() });
+        hwc_scope!("all threads", all_threads, { product() });
+        assert_eq!(c[5], f64::from(2 * N + 3 * (2 * N + 3)));
     }) else {
         return;
     };
@@ -155,11 +157,20 @@ fn openblas_dgemm_has_two_n_cubed_flops_and_its_scaling() {
         return support::skip("OpenBLAS");
     }
     let mut command = subject.command(&["--"]);
-    command.env("OPENBLAS_NUM_THREADS", "1").env_remove("OPENBLAS_CORETYPE");
-    let counted = exact(row(&subject.finish(&mut command).counted(), "dgemm"), "PAPI_DP_OPS");
+    command.env_remove("OPENBLAS_CORETYPE");
     // For each element: beta, alpha, the sum of the two, and the sum of a kernel's partial sums.
     let n = N as u64;
-    assert!((2 * n.pow(3)..=2 * n.pow(3) + 4 * n * n).contains(&counted), "{counted}");
+    let known = 2 * n.pow(3)..=2 * n.pow(3) + 4 * n * n;
+    let alone = subject.finish(command.env("OPENBLAS_NUM_THREADS", "1")).counted();
+    assert!(known.contains(&exact(row(&alone, "dgemm"), "PAPI_DP_OPS")), "{alone}");
+
+    // OpenBLAS starts no more threads than there are cores.
+    if std::thread::available_parallelism().unwrap().get() == 1 {
+        return support::skip("two cores");
+    }
+    let pool = subject.finish(command.env("OPENBLAS_NUM_THREADS", "2")).counted();
+    assert!(known.contains(&exact(row(&pool, "all threads"), "PAPI_DP_OPS")), "{pool}");
+    assert_eq!(row(&pool, "dgemm").metrics["PAPI_DP_OPS"].status, Status::Partial, "{pool}");
 }
 
 #[test]
@@ -257,4 +268,30 @@ fn a_scope_of_many_calls_is_exact_on_every_one_even_with_sample() {
     assert_near(exact(parent, "PAPI_TOT_INS"), 303 * CALLS, SLACK * CALLS);
     assert_eq!((short.calls, exact(short, "PAPI_FP_OPS")), (CALLS, 101 * CALLS));
     assert_eq!(short.metrics["PAPI_FP_OPS"].histogram.as_ref().unwrap().count(), CALLS);
+}
+
+#[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimised")]
+fn hwcs_own_instructions_reach_neither_the_counts_nor_the_models() {
+    let Some(subject) = Subject::new(|| {
+        let mut set = hwc::EventSet::new((hwc::events::PAPI_TOT_INS,)).unwrap();
+        let outcomes = (set.start(), set.stop());
+        assert!(outcomes.0.is_ok() && outcomes.1.is_ok());
+        assert_near(set.at::<0>(), 0, 2);
+
+        hwc_scope!("parent");
+        for _ in 0..black_box(1000) {
+            hwc_scope!("empty");
+        }
+        hwc_scope!("snapshot", { std::mem::forget(hwc::snapshot()) });
+    }) else {
+        return;
+    };
+    let profile = subject.finish(&mut subject.command(&["--caches=standard", "--"])).counted();
+    // What remains is inlined in the program: a check of the site, and the keeping of the guard.
+    assert_near(exact(row(&profile, "empty"), "PAPI_TOT_INS"), 0, 5 * 1000);
+    assert_near(exact(row(&profile, "parent"), "PAPI_TOT_INS"), 0, SLACK * 1000);
+    assert_near(exact(row(&profile, "snapshot"), "PAPI_TOT_INS"), 0, SLACK);
+    assert_near(exact(row(&profile, "parent"), "PAPI_L1_DCM"), 0, 20);
+    assert_eq!(exact(row(&profile, "parent"), "PAPI_FP_OPS"), 0);
 }

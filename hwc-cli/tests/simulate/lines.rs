@@ -1,11 +1,9 @@
 //! `--lines`.
 
-use std::hint::black_box;
-
 use hwc::hwc_scope;
 use hwc_runtime::profile::{Line, Profile};
 
-use crate::harness::{Subject, row, support};
+use crate::harness::{Subject, assert_near, built, row};
 use crate::known::flops;
 
 fn count(line: &Line, event: &str) -> u64 {
@@ -22,18 +20,26 @@ pub fn assert_lines_add_up(profile: &Profile, events: &[&str]) {
     }
 }
 
-const HOT_LINE: u32 = line!() + 4;
-#[inline(never)]
-fn planted(values: &[f64]) -> f64 {
-    let first = black_box(values[0]);
-    let sum: f64 = values.iter().step_by(8).map(|value| value * value).sum();
-    first + sum
+#[test]
+#[ignore = "needs programs/build"]
+fn the_planted_line_comes_first_with_the_library_code_that_is_inlined_in_it() {
+    let Some(subject) = Subject::new(|| {}) else { return };
+    let Some(program) = built("planted") else { return };
+    let mut source = include_str!("programs/planted.rs").lines();
+    let planted = source.position(|line| line.ends_with("The hot line.")).unwrap() as u32 + 1;
+    let outcome = subject.finish(subject.frame().args(["--lines", "--caches=host"]).arg(program));
+    assert!(outcome.said.contains(&format!("planted.rs:{planted}  ")), "{}", outcome.said);
+    let profile = outcome.counted();
+    assert_lines_add_up(&profile, &["PAPI_TOT_INS", "PAPI_FP_OPS", "PAPI_L1_DCM"]);
+    let hottest = &profile.categories[0].lines[0];
+    assert!(hottest.file.as_ref().unwrap().ends_with("programs/planted.rs"), "{hottest:?}");
+    assert_eq!((hottest.line, count(hottest, "PAPI_FP_OPS")), (Some(planted), 100_000));
+    assert_near(count(hottest, "PAPI_L1_DCM"), 50_000, 10);
 }
 
 #[test]
 #[cfg_attr(debug_assertions, ignore = "slow unless optimised")]
-fn lines_add_up_to_self_counts_and_the_planted_one_comes_first() {
-    const LENGTH: usize = 400_000;
+fn lines_add_up_to_self_counts_through_recursion_workers_and_a_reset() {
     fn descend(levels: u32) {
         hwc_scope!("recursive");
         flops(7);
@@ -42,11 +48,10 @@ fn lines_add_up_to_self_counts_and_the_planted_one_comes_first() {
         }
     }
     let Some(subject) = Subject::new(|| {
-        let values = black_box(vec![0.5; LENGTH]);
         hwc_scope!("forgotten", { flops(5) });
         hwc::reset();
         hwc_scope!("outer");
-        black_box(planted(&values));
+        flops(10_000);
         descend(4);
         let parent = hwc::current();
         std::thread::scope(|threads| {
@@ -61,21 +66,15 @@ fn lines_add_up_to_self_counts_and_the_planted_one_comes_first() {
     };
     let outcome = subject.finish(&mut subject.command(&["--lines", "--caches=standard", "--"]));
     assert!(
-        outcome.said.contains("lines::planted") && outcome.said.contains("L2 misses"),
+        outcome.said.contains("known::flops") && outcome.said.contains("L2 misses"),
         "{}",
         outcome.said
     );
     let profile = outcome.counted();
     assert_lines_add_up(&profile, &["PAPI_TOT_INS", "PAPI_FP_OPS", "PAPI_L1_DCM", "PAPI_L3_DCM"]);
     let hottest = &row(&profile, "outer").lines[0];
-    assert!(hottest.function.contains("planted"), "{hottest:?}");
-    if hottest.file.is_none() {
-        return support::skip("debug information");
-    }
-    // The loop is all in iterators of the standard library, which are inlined there.
-    assert!(hottest.file.as_ref().unwrap().ends_with("simulate/lines.rs"), "{hottest:?}");
-    assert_eq!(hottest.line, Some(HOT_LINE));
-    assert!(count(hottest, "PAPI_L1_DCM") >= (LENGTH / 8 - 10) as u64, "{hottest:?}");
+    assert!(hottest.function.ends_with("known::flops"), "{hottest:?}");
+    assert_eq!(count(hottest, "PAPI_FP_OPS"), 10_011);
 }
 
 #[test]

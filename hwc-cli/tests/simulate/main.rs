@@ -8,7 +8,11 @@ mod known;
 #[cfg(target_arch = "x86_64")]
 mod lines;
 #[cfg(target_arch = "x86_64")]
+mod processes;
+#[cfg(target_arch = "x86_64")]
 mod real;
+#[cfg(target_arch = "x86_64")]
+mod traffic;
 #[cfg(target_arch = "x86_64")]
 mod trouble;
 

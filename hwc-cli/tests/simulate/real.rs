@@ -1,16 +1,16 @@
 //! Real code: against Valgrind's own tools, and with scopes all through it.
 
 use std::hint::black_box;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
 use hwc::hwc_scope;
 use hwc_runtime::profile::{Profile, Status};
 
-use crate::harness::{HWC, Subject, exact, row, support};
+use crate::harness::{HWC, Subject, built, exact, row, support};
 
 fn parse_markdown(rounds: usize) {
-    let text = include_str!("markdown/page.md").repeat(rounds * 2000);
+    let text = include_str!("programs/page.md").repeat(rounds * 2000);
     black_box(pulldown_cmark::Parser::new(&text).count());
 }
 
@@ -20,6 +20,13 @@ fn parse_json(rounds: usize) {
     let text = format!("[{}0]", record.repeat(rounds * 20_000));
     black_box(serde_json::from_str::<serde_json::Value>(&text).unwrap());
 }
+
+/// Callgrind counts each turn of a `rep` instruction, where a CPU and hwc count one. This keeps
+/// glibc's `memcpy` and `memset` from using any.
+const NO_REP: (&str, &str) = (
+    "GLIBC_TUNABLES",
+    "glibc.cpu.x86_rep_movsb_threshold=0x7fffffffffff:glibc.cpu.x86_rep_stosb_threshold=0x7fffffffffff",
+);
 
 /// Runs `work` in a scope, as many times as `ROUNDS` says.
 fn in_scope(work: fn(usize)) {
@@ -32,7 +39,7 @@ fn in_scope(work: fn(usize)) {
 fn counted_by(subject: &Subject, options: &[&str]) -> impl Fn(&[&str]) -> u64 + use<> {
     let [with, without] = ["1", "0"].map(|rounds| {
         let mut valgrind = subject.program("valgrind");
-        valgrind.args(options).args(subject.words()).env("ROUNDS", rounds);
+        valgrind.args(options).args(subject.words()).envs([("ROUNDS", rounds), NO_REP]);
         let output = valgrind.current_dir(subject.folder.path()).output().unwrap();
         assert!(output.status.success(), "{}", support::stderr(&output));
         let text = std::fs::read_to_string(subject.folder.path().join("out")).unwrap();
@@ -52,7 +59,7 @@ fn counted_by(subject: &Subject, options: &[&str]) -> impl Fn(&[&str]) -> u64 + 
 fn agrees_with_callgrind_and_cachegrind(subject: Option<Subject>) {
     let Some(subject) = subject else { return };
     let mut command = subject.command(&["--caches", "standard", "--"]);
-    let profile = subject.finish(command.env("ROUNDS", "1")).counted();
+    let profile = subject.finish(command.envs([("ROUNDS", "1"), NO_REP])).counted();
     let check = |event, theirs: u64, tolerance: f64| {
         let ours = exact(row(&profile, "work"), event);
         println!("{event}: {ours} against {theirs}");
@@ -84,17 +91,8 @@ fn a_json_parser_counts_as_under_callgrind_and_cachegrind() {
     agrees_with_callgrind_and_cachegrind(Subject::new(|| in_scope(parse_json)));
 }
 
-/// One of the programs that `markdown/build` makes.
-fn built(name: &str) -> Option<PathBuf> {
-    let program = Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("markdown").join(name);
-    if !program.exists() {
-        support::skip("what hwc-cli/tests/simulate/markdown/build makes");
-    }
-    program.exists().then_some(program)
-}
-
 #[test]
-#[ignore = "needs markdown/build"]
+#[ignore = "needs programs/build"]
 fn every_row_of_an_annotated_crate_is_exact_adds_up_and_repeats() {
     let Some(subject) = Subject::new(|| {}) else { return };
     for (name, least_rows) in [("dozen", 14), ("every", 100)] {
@@ -123,7 +121,7 @@ fn every_row_of_an_annotated_crate_is_exact_adds_up_and_repeats() {
 }
 
 #[test]
-#[ignore = "needs markdown/build"]
+#[ignore = "needs programs/build"]
 fn the_gate_passes_a_rename_and_fails_one_slow_call_in_sixty_thousand() {
     let Some(subject) = Subject::new(|| {}) else { return };
     let (Some(dozen), Some(renamed)) = (built("dozen"), built("renamed")) else { return };
@@ -141,4 +139,20 @@ fn the_gate_passes_a_rename_and_fails_one_slow_call_in_sixty_thousand() {
         let output = diff.output().unwrap();
         assert_eq!(output.status.code(), Some(code), "{}", String::from_utf8_lossy(&output.stdout));
     }
+}
+
+#[test]
+#[ignore = "needs programs/build"]
+fn instruction_bounds_hold_in_tests_that_run_in_parallel() {
+    let Some(subject) = Subject::new(|| {}) else { return };
+    let Some(manifest) = built("Cargo.toml") else { return };
+    let mut command = subject.frame();
+    command.args([env!("CARGO"), "test", "--release", "--test=bounds", "--manifest-path"]);
+    command.arg(&manifest).arg("--target-dir").arg(manifest.ancestors().nth(2).unwrap());
+    let outcome = subject.finish(command.args(["--", "--test-threads=3"]));
+    outcome.assert_refused(101, "read its own counts");
+    let printed = String::from_utf8_lossy(&outcome.output.stdout);
+    let wanted =
+        ["short ... ok", "long ... ok", "over_its_bound ... FAILED", "too many instructions"];
+    assert!(wanted.iter().all(|words| printed.contains(words)), "{printed}");
 }

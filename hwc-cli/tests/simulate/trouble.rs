@@ -45,12 +45,11 @@ fn avx512_is_named_with_the_way_out() {
 fn a_crash_gives_no_counts() {
     let Some(subject) = Subject::new(|| {
         hwc_scope!("work", { flops(10) });
-        // SAFETY: it takes a number, and does not return.
-        unsafe { libc::raise(libc::SIGKILL) };
+        std::process::abort();
     }) else {
         return;
     };
-    subject.run().assert_refused(128 + libc::SIGKILL, "SIGKILL");
+    subject.run().assert_refused(128 + libc::SIGABRT, "SIGABRT");
 }
 
 #[test]

@@ -12,10 +12,8 @@ use super::per_process::{self, PerProcess};
 use super::save::{self, Occasion};
 use super::wake::Mailbox;
 use super::{environment, forks, mark, signals};
-use crate::source::own_code;
+use crate::source::{own_code, simulator};
 
-/// The longest that saving can delay the end of a process that was told to stop.
-const DEADLINE: Duration = Duration::from_secs(3);
 /// How long the handler keeps its thread from going on. It cannot wait for the whole deadline,
 /// since the code that it interrupted may hold a lock that the saver needs.
 const HANDLER_WAIT: Duration = Duration::from_millis(100);
@@ -69,7 +67,9 @@ pub fn start() {
     }
     forks::watch();
     SAVER.environment.get_or_init(environment::copy);
-    if signals::spawn(run_saver) && signals::spawn(run_watchdog) {
+    // A second thread makes `malloc` take locks, which the simulator would count as the program's
+    // work. So there the threads start only when a signal comes.
+    if simulator::active() || start_threads() {
         signals::catch(on_signal);
     }
     if mark::is_library() && !per_process::is_forked() {
@@ -77,10 +77,19 @@ pub fn start() {
     }
 }
 
+fn start_threads() -> bool {
+    signals::spawn(run_saver) && signals::spawn(run_watchdog)
+}
+
+/// The longest that saving can delay the end of a process that was told to stop.
+fn deadline() -> Duration {
+    Duration::from_secs(if simulator::active() { 30 } else { 3 })
+}
+
 /// Keeps a process that was told to stop from exiting with a status in place of the signal.
 pub fn yield_to_signal() {
     if SAVER.is_running() && SAVER.signal.get().is_some() {
-        SAVER.survived.wait(2 * DEADLINE);
+        SAVER.survived.wait(2 * deadline());
     }
 }
 
@@ -90,10 +99,12 @@ extern "C" fn on_signal(signal: i32) {
         // The program has taken the signal over, and only passes the news along.
     } else if !SAVER.is_running() || SAVER.survived.get().is_some() {
         signals::pass_on(signal);
+    } else if simulator::active() && SAVER.signal.get().is_none() {
+        on_simulated_signal(signal);
     } else if signal == signals::ABORT {
         // `abort` ends the process as soon as its handler returns.
         SAVER.signal.post(signal);
-        SAVER.saved.wait(DEADLINE);
+        SAVER.saved.wait(deadline());
         signals::pass_on(signal);
     } else {
         SAVER.signal.post(signal);
@@ -103,6 +114,20 @@ extern "C" fn on_signal(signal: i32) {
 }
 
 own_code! {
+    /// Starting a thread allocates, so it waits for a moment when the program is not in `malloc`.
+    /// `abort`, which `malloc` itself calls, cannot wait.
+    fn on_simulated_signal(signal: i32) {
+        if signal == signals::ABORT {
+            signals::pass_on(signal);
+        } else if !simulator::postpones(signal) {
+            SAVER.signal.post(signal);
+            if !start_threads() {
+                signals::pass_on(signal);
+            }
+            SAVER.survived.wait(HANDLER_WAIT);
+        }
+    }
+
     fn run_saver() {
         environment::read_from(SAVER.environment.get().copied().unwrap_or_default());
         let period = save::prepare();
@@ -124,11 +149,11 @@ own_code! {
 
 fn run_watchdog() {
     let Some(signal) = SAVER.signal.wait(Duration::MAX) else { return };
-    SAVER.saved.wait(DEADLINE);
+    SAVER.saved.wait(deadline());
     if signal != signals::ABORT {
         signals::pass_on(signal);
     }
     // Another copy of hwc in this process may now be saving.
-    std::thread::sleep(DEADLINE);
+    std::thread::sleep(deadline());
     SAVER.survived.post(1);
 }

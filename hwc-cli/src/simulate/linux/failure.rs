@@ -60,6 +60,8 @@ pub enum Failure {
          and keep hwc's `enabled` feature on and HWC_DISABLE unset"
     )]
     NoScopes,
+    #[error("no counts: the program failed ({0}), and had run no hwc scope")]
+    FailedEarly(ExitStatus),
     #[error("the run was interrupted")]
     Interrupted,
     #[error("the second, native run did not end as the first did, or wrote no profile ({0})")]

@@ -26,8 +26,9 @@ pub fn gather(
     let losses = Losses::find(folder, seen, &profiles)?;
     profiles.retain(|profile| !profile.categories.is_empty());
     if profiles.is_empty() {
+        let has_read = seen.processes.values().any(|process| process.has_read);
         return match losses.failure(status) {
-            Failure::NoScopes if seen.processes.values().any(|it| it.has_read) => Ok(None),
+            Failure::NoScopes | Failure::FailedEarly(_) if has_read => Ok(None),
             failure => Err(failure),
         };
     }
@@ -84,7 +85,8 @@ impl Losses {
             None => Failure::Crashed(status),
             Some(0) if is_lost => Failure::Unwritten,
             Some(_) if is_lost => Failure::Crashed(status),
-            Some(_) => Failure::NoScopes,
+            Some(0) => Failure::NoScopes,
+            Some(_) => Failure::FailedEarly(status),
         })
     }
 

@@ -59,6 +59,13 @@ pub fn run(request: &Request<'_>) -> Result<Outcome, Failure> {
     Ok(Outcome { status, profile: Some(profile) })
 }
 
+/// Finds Valgrind and the program.
+pub fn check(command: &[OsString]) -> Result<Valgrind, Failure> {
+    let valgrind = Valgrind::find()?;
+    which::which(&command[0]).map_err(|_| Failure::NoProgram(command[0].clone()))?;
+    Ok(valgrind)
+}
+
 /// As cargo's runner for `target`: runs `command` under Valgrind, behind the project's own runner.
 pub fn become_valgrind(
     target: &str,
@@ -82,9 +89,7 @@ struct Job<'a> {
 
 impl<'a> Job<'a> {
     fn prepare(request: &'a Request<'a>) -> Result<Self, Failure> {
-        let valgrind = Valgrind::find()?;
-        let program = &request.command[0];
-        which::which(program).map_err(|_| Failure::NoProgram(program.clone()))?;
+        let valgrind = check(request.command)?;
         let caches = Hierarchy::of(request.caches.unwrap_or(Caches::Standard))?;
         // Signals are caught first, so that none can leave the folder behind.
         let supervisor = Supervisor::new().map_err(Failure::Signals)?;

@@ -20,8 +20,8 @@ pub fn greeting_text(address: usize) -> Option<&'static str> {
 
 /// Makes a request whose arguments are plain numbers.
 #[inline]
-pub fn send(code: Request, first: usize, second: usize) {
-    request(code, [first, second, 0]);
+pub fn send(code: Request, first: usize, second: usize) -> usize {
+    request(code, [first, second, 0])
 }
 
 #[inline]

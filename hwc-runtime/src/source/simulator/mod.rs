@@ -102,6 +102,12 @@ pub fn reset() {
     }
 }
 
+/// In a signal's handler: whether the code that it interrupted may be the allocator's. If so, the
+/// signal will come again.
+pub fn postpones(signal: i32) -> bool {
+    client::send(Request::Postpone, signal as usize, 0) != 0
+}
+
 /// Why the simulator does not count an event.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Refusal {

@@ -21,12 +21,14 @@ pub enum Request {
     Report,
     /// Has the tool forget that.
     Reset,
+    /// `(signal)`: gives 1, and sends the signal again later, unless its handler may allocate.
+    Postpone,
 }
 
 impl Request {
     /// Every request.
-    pub const ALL: [Request; 7] = {
+    pub const ALL: [Request; 8] = {
         use Request::*;
-        [Hello, Read, Attribute, StartModel, Name, Report, Reset]
+        [Hello, Read, Attribute, StartModel, Name, Report, Reset, Postpone]
     };
 }

@@ -21,6 +21,25 @@ static void read_tallies(ULong *out, const Counts *from) {
     WRITE_TALLIES(out, count)
 }
 
+// A signal to send again once the program has moved on, or 0.
+static Int postponed;
+static ULong blocks_run, postponed_until;
+
+static void resend_signal(void) {
+    system_call(__NR_kill, VG_(getpid)(), postponed, 0, 0);
+    postponed = 0;
+}
+
+// A handler may allocate if it interrupted a wait in the kernel or the program's own executable.
+// After some ten million blocks with no such moment, it takes its chance.
+static Bool postpone(Int signal) {
+    static UInt times;
+    Addr address = running->signalled_at;
+    if ((address && (running->was_waiting || object_at(address)->own_size)) || ++times > 100) return False;
+    postponed = signal, postponed_until = blocks_run + 10000;
+    return True;
+}
+
 static Bool on_request(ThreadId id, UWord *request, UWord *result) {
     static HChar *pattern;
     switch_to(id);
@@ -62,6 +81,9 @@ static Bool on_request(ThreadId id, UWord *request, UWord *result) {
     case REQUEST_RESET:
         reset_scopes(), reset_lines();
         break;
+    case REQUEST_POSTPONE:
+        *result = postpone(request[1]);
+        break;
     default:
         return False;
     }
@@ -71,6 +93,8 @@ static Bool on_request(ThreadId id, UWord *request, UWord *result) {
 
 static void before_system_call(ThreadId id, UInt number, UWord *arguments, UInt count) {
     switch_to(id);
+    running->at_last_system_call = running->counts.count[COUNTER_INSTRUCTIONS];
+    if (postponed && number != __NR_rt_sigreturn) resend_signal();
     if (number == __NR_futex || number == __NR_sched_yield || (number == __NR_clone && arguments[0] & VKI_CLONE_THREAD))
         scopes[running->scope].synchronises |= own_frame == NOT_IN_OWN_CODE;
     // The command notices if Valgrind then fails to load the program.
@@ -84,7 +108,11 @@ static void after_system_call(ThreadId id, UInt number, UWord *arguments, UInt c
     if (number == __NR_execve) tell(MESSAGE_EXEC_FAILED, 0, NULL, 0);
 }
 
-static void on_turn(ThreadId id, ULong blocks) { switch_to(id); }
+static void on_turn(ThreadId id, ULong blocks) {
+    switch_to(id);
+    blocks_run = blocks;
+    if (UNLIKELY(postponed) && blocks >= postponed_until) resend_signal();
+}
 
 static void in_forked_child(ThreadId id) {
     link_open();

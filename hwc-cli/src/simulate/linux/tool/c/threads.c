@@ -15,6 +15,10 @@ typedef struct {
     // `own_frame` at each signal whose handler is running. It wraps, as a handler need not return.
     Addr interrupted[8];
     UInt signals;
+    // Where its latest signal found it, and its count of instructions at its latest system call.
+    Addr signalled_at;
+    ULong at_last_system_call;
+    Bool was_waiting;
     // Its innermost open scope, or 0.
     ULong scope;
     // Its work when `scope` was last set, and what it has lately done in no scope.
@@ -144,6 +148,8 @@ static void end_thread(ThreadId id) {
 // A signal handler is the program's code even if it interrupts hwc's, and may have another stack.
 static void before_handler(ThreadId id, Int signal, Bool has_own_stack) {
     switch_to(id);
+    running->signalled_at = own_frame == NOT_IN_OWN_CODE ? VG_(get_IP)(id) : 0;
+    running->was_waiting = running->counts.count[COUNTER_INSTRUCTIONS] == running->at_last_system_call;
     running->interrupted[running->signals++ % 8] = own_frame;
     leave_own_code();
 }
