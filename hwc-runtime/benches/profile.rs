@@ -1,5 +1,6 @@
 //! `cargo bench -p hwc-runtime --bench profile`: merging beside parsing, and large reports.
-//! It fails if merging takes over twice as long as parsing, or if memory passes its bounds.
+//! It fails if merging takes over twice as long as parsing, if reading is slower than
+//! serde_json, or if memory passes its bounds.
 
 #[allow(dead_code, reason = "shared with the tests")]
 #[path = "../tests/profile/build.rs"]
@@ -72,6 +73,20 @@ fn merge(files: u32) {
     }
 }
 
+/// Reading a profile, beside a general JSON library that only builds its own tree of the text.
+fn read(categories: u64) {
+    let text = profile([tree(categories, 0)]).to_json();
+    let [mut ours, mut general] = [Duration::ZERO; 2];
+    for _ in 0..20 {
+        timed(&mut ours, || Profile::from_json(text.as_bytes()).unwrap());
+        timed(&mut general, || serde_json::from_str::<serde_json::Value>(&text).unwrap());
+    }
+    let speed = 20.0 * text.len() as f64 / MIB / ours.as_secs_f64();
+    let ratio = ours.as_secs_f64() / general.as_secs_f64();
+    println!("reading: {speed:.0} MiB/s, {ratio:.2} times the time of serde_json's Value");
+    assert!(ratio <= 1.0);
+}
+
 fn report(categories: u64) {
     let root = tree(categories, 0);
     let [mut folding, mut table, mut json] = [Duration::ZERO; 3];
@@ -83,6 +98,7 @@ fn report(categories: u64) {
 
 fn main() {
     merge(10_000);
+    read(1000);
     [1000, 10_000, 65_536].into_iter().for_each(report);
     if let Some(peak) = peak() {
         println!("  peak {:.0} MiB", peak / MIB);

@@ -109,6 +109,15 @@ impl Row {
         Calls::with(self, &[Term::Flops]).total(Term::Flops)
     }
 
+    /// Whether [`Row::flops`] and [`Row::rate`] rest on declarations, in any of its calls.
+    pub fn uses_declared_flops(&self) -> bool {
+        let is_declared = |cohort| Term::Flops.is_declared_in(cohort, self);
+        match Term::Flops.is_split(self) {
+            true => self.cohorts.iter().any(is_declared),
+            false => self.metric(DECLARED_FLOPS).is_some(),
+        }
+    }
+
     /// MFLOP/s from counted flops alone.
     pub fn counted_rate(&self) -> Option<Value> {
         self.ratio(COUNTED_FLOPS, WALL_TIME).map(|rate| Value { number: 1e3 * rate.number, ..rate })

@@ -56,7 +56,7 @@ impl Row {
     /// when one child declares flops and another bytes. Their ratio then means nothing.
     pub(super) fn has_unpaired_work(&self) -> bool {
         let Some(bytes) = self.metric(DECLARED_BYTES) else { return false };
-        if self.metric(COUNTED_FLOPS).is_some() && self.flops() != self.value(DECLARED_FLOPS) {
+        if self.metric(COUNTED_FLOPS).is_some() && !self.uses_declared_flops() {
             // Counted flops are those of all the work.
             return bytes.status == Status::Partial && self.inherits(DECLARED_BYTES);
         }

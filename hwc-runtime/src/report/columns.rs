@@ -247,7 +247,7 @@ pub fn still_has_overhead(profile: &Profile, row: &Row) -> bool {
 }
 
 /// A row's MFLOP/s on one basis. A file may give a rate without its flops.
-pub(super) fn rate(row: &Row, basis: Basis) -> Option<Value> {
+fn rate(row: &Row, basis: Basis) -> Option<Value> {
     match basis {
         Basis::Counted => row.counted_rate(),
         Basis::Declared if row.metric(COUNTED_FLOPS).is_none() => {

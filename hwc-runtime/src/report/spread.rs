@@ -1,10 +1,10 @@
 //! The columns of the sections on ranks, threads and the roofline.
 
-use super::columns::{Basis, IMBALANCE, rate};
+use super::columns::{Basis, IMBALANCE};
 use super::grid::{Cell, Column, Group};
 use super::text::{elide, harmless};
 use super::units;
-use crate::profile::{Roofline, Row, Spread, Status, Value, WALL_TIME};
+use crate::profile::{COUNTED_FLOPS, Roofline, Row, Spread, Status, Value, WALL_TIME};
 
 const MAX_THREAD_NAME: usize = 24;
 
@@ -35,10 +35,11 @@ pub(super) fn over_ranks(rows: &[&Row]) -> Vec<Group> {
         Some(Cell::new(format!("{:.2}", row.ranks.as_ref()?.time.imbalance()?), Status::Measured))
     }));
     // The job's rate is made from `Row::rate`, so each row goes to the columns of that one's basis.
-    let basis_of = |row: &Row| match rate(row, Basis::Declared) == row.rate() {
-        true => Basis::Declared,
-        false => Basis::Counted,
-    };
+    let basis_of =
+        |row: &Row| match row.uses_declared_flops() || row.metric(COUNTED_FLOPS).is_none() {
+            true => Basis::Declared,
+            false => Basis::Counted,
+        };
     let has_flops = |row: &Row| row.rate().is_some_and(|rate| rate.number > 0.0);
     let has_counted = rows.iter().any(|row| basis_of(row) == Basis::Counted && has_flops(row));
     let rates = |basis, unit: &str| {

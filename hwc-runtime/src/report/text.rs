@@ -75,7 +75,7 @@ impl Page<'_> {
     }
 
     /// Writes wrapped text after a label. Commands stay whole, so that they can be copied: those
-    /// in backticks, and those on an indented line of their own.
+    /// in backticks, those on an indented line of their own, and a suggested filter.
     pub fn paragraph(&mut self, label: &str, style: Style, text: &str) -> fmt::Result {
         let indent = " ".repeat(label.width());
         let options = Options::new(self.prose_width() - indent.len())
@@ -84,7 +84,7 @@ impl Page<'_> {
             .word_separator(WordSeparator::Custom(words));
         let mut label = label;
         for line in text.lines().filter(|line| !line.trim().is_empty()).map(harmless) {
-            let is_command = line.starts_with("  ");
+            let is_command = line.starts_with("  ") || line.starts_with("HWC_FILTER='");
             for part in
                 if is_command { vec![line.clone()] } else { textwrap::wrap(&line, &options) }
             {

@@ -158,9 +158,20 @@ fn the_deepest_tree_reopens_and_a_deeper_one_is_refused() {
 fn a_file_cut_anywhere_is_called_cut() {
     let text =
         profile([scope("é\n", &[1, 30]).with(DECLARED_FLOPS, Status::Declared, 7)]).to_json();
+    let text = text.replacen('{', r#"{"later":[false,true,null,-1.5e-3,"\ud83d\ude80"],"#, 1);
     for bytes in 1..text.trim_end().len() {
         assert_eq!(Profile::from_json(&text.as_bytes()[..bytes]), Err(ReadError::Cut { bytes }));
     }
+}
+
+#[test]
+fn broken_json_is_located_and_deep_json_is_refused() {
+    let error = |text: &str| Profile::from_json(text.as_bytes()).unwrap_err().to_string();
+    assert!(error("{\"format\": 1,\n \"notes\": [1 2]}").contains("expected a string"));
+    assert!(error("{\"format\": 1,\n \"later\": [1 2]}").ends_with("in line 2, column 14"));
+    assert!(error(&sample().to_json().repeat(2)).contains("end of file expected"));
+    let nested = format!(r#"{{"format":1,"later":{}"#, r#"[{"a":"#.repeat(100_000));
+    assert!(error(&nested).contains("nests deeper than 512"));
 }
 
 #[test]

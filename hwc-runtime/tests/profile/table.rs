@@ -64,6 +64,7 @@ fn without_a_pmu_empty_columns_go_and_commands_stay_whole() {
             .into(),
         "A stray ` does no harm, nor does \x1b[2J or a command on a line:\n  hwc doctor".into(),
     ];
+    profile.notes.push(format!("To leave them out:\nHWC_FILTER='{}'", "-<A as B>::c,".repeat(9)));
     snapshot("no_pmu", profile);
 }
 
@@ -119,6 +120,19 @@ fn spread_over_ranks_and_threads() {
     ranks[0].categories[1].threads = Some(Spread { count: 4, min: 100, max: 400, total: 1000 });
     snapshot("threads", &ranks[0]);
     snapshot("spread", merged(ranks));
+}
+
+#[test]
+fn the_rates_over_ranks_have_a_pair_of_columns_for_each_kind_of_flops() {
+    let declaring = |n: u64| {
+        scope(&format!("d{n}"), &[977 * n]).with(DECLARED_FLOPS, Status::Declared, 131 + n)
+    };
+    let table =
+        |rows: Vec<Row>| merged([0, 1].map(|at| as_rank(profile(rows.clone()), at, 2))).to_string();
+    let mut rows = Vec::from_iter((1..30).map(declaring));
+    assert_eq!(table(rows.clone()).matches("Job ").count(), 1);
+    rows.push(scope("counted", &[10]).counting(COUNTED_FLOPS, 5));
+    assert_eq!(table(rows).matches("Job ").count(), 2);
 }
 
 #[test]

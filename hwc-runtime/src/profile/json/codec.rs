@@ -1,18 +1,19 @@
-//! Rust values as JSON events.
+//! Rust values in JSON.
 //!
 //! serde_json is not used, because its `PartialEq` impls on std's types break type inference in
-//! every crate that links it, and hwc is linked into other people's crates.
+//! every crate that links it, and hwc is linked into other people's crates. Text is written
+//! by json-event-parser, and read by hifijson, whose lexer is five times as fast as the former's.
 //!
 //! Reading functions are `#[inline]`, so that only programs that read profiles compile them.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::fmt::{self, Write as _};
 use std::io::{self, Write};
 
 pub(super) use json_event_parser::JsonEvent as Event;
-use json_event_parser::{LowLevelJsonSerializer, SliceJsonParser};
+use json_event_parser::LowLevelJsonSerializer;
 
+use super::reader::{Fault, Reader, Token};
 use crate::profile::{Amount, ByName};
 
 /// A value that has a form in JSON.
@@ -21,7 +22,7 @@ pub(super) trait Json: Default {
 
     /// Reads the value that begins with `first`. It fills `self` in place, which keeps the stack
     /// frames of a deep tree small.
-    fn read<'a>(&mut self, first: Event<'a>, from: &mut Reader<'a>) -> Result<(), Fault>;
+    fn read<'a>(&mut self, first: Token<'a>, from: &mut Reader<'a>) -> Result<(), Fault>;
 
     /// Whether an optional key with this value is left out.
     fn is_blank(&self) -> bool {
@@ -33,7 +34,6 @@ pub(super) trait Json: Default {
 pub(super) struct Writer<'a> {
     serializer: LowLevelJsonSerializer,
     buffer: Vec<u8>,
-    digits: String,
     out: &'a mut dyn Write,
     result: io::Result<()>,
     /// Whether rows are being written as nodes of a tree.
@@ -44,8 +44,8 @@ impl<'a> Writer<'a> {
     const BUFFER: usize = 1 << 16;
 
     pub fn new(out: &'a mut dyn Write) -> Self {
-        let (serializer, buffer, digits) = Default::default();
-        Self { serializer, buffer, digits, out, result: Ok(()), in_tree: false }
+        let (serializer, buffer) = Default::default();
+        Self { serializer, buffer, out, result: Ok(()), in_tree: false }
     }
 
     pub fn event(&mut self, event: Event<'_>) {
@@ -65,14 +65,6 @@ impl<'a> Writer<'a> {
         value.write(self);
     }
 
-    fn number(&mut self, number: fmt::Arguments<'_>) {
-        let mut digits = std::mem::take(&mut self.digits);
-        digits.clear();
-        _ = digits.write_fmt(number);
-        self.event(Event::Number(digits.as_str().into()));
-        self.digits = digits;
-    }
-
     fn drain(&mut self) {
         if self.result.is_ok() {
             self.result = self.out.write_all(&self.buffer);
@@ -85,118 +77,6 @@ impl<'a> Writer<'a> {
         self.buffer.push(b'\n');
         self.drain();
         self.result.and_then(|()| self.out.flush())
-    }
-}
-
-/// What is wrong with a value, and the keys that lead to it.
-#[derive(Debug)]
-pub(super) struct Fault(Box<(String, Vec<String>)>);
-
-impl Fault {
-    #[cold]
-    pub fn new(what: impl fmt::Display) -> Self {
-        Self(Box::new((what.to_string(), Vec::new())))
-    }
-
-    #[cold]
-    pub fn expected(kind: &str, found: &Event<'_>) -> Self {
-        let found = match found {
-            Event::String(text) => format!("{:?}", String::from_iter(text.chars().take(40))),
-            Event::Number(digits) => digits.chars().take(40).collect(),
-            Event::Boolean(value) => value.to_string(),
-            Event::Null => "null".into(),
-            Event::StartArray => "a list".into(),
-            _ => "an object".into(),
-        };
-        Self::new(format_args!("expected {kind}, found {found}"))
-    }
-
-    #[cold]
-    pub fn within(mut self, key: &dyn fmt::Display) -> Self {
-        self.0.1.push(key.to_string());
-        self
-    }
-}
-
-impl fmt::Display for Fault {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        /// A path through a deep tree is shortened to its innermost keys.
-        const KEYS: usize = 8;
-        let (what, path) = &*self.0;
-        f.write_str(what)?;
-        if !path.is_empty() {
-            f.write_str(if path.len() > KEYS { ", at …" } else { ", at " })?;
-        }
-        path.iter().take(KEYS).rev().try_for_each(|key| write!(f, "/{}", key.escape_debug()))
-    }
-}
-
-/// The events of a text.
-pub(super) struct Reader<'a> {
-    events: SliceJsonParser<'a>,
-    /// How many nodes of a tree are open.
-    pub depth: usize,
-}
-
-impl<'a> Reader<'a> {
-    #[inline]
-    pub fn new(text: &'a [u8]) -> Self {
-        Self { events: SliceJsonParser::new(text), depth: 0 }
-    }
-
-    /// Reads a whole text as one value.
-    #[inline]
-    pub fn parse<T: Json>(text: &'a [u8]) -> Result<T, Fault> {
-        let mut reader = Self::new(text);
-        let mut value = T::default();
-        value.read(reader.next()?, &mut reader)?;
-        reader.events.next().transpose().map_err(Fault::new)?;
-        Ok(value)
-    }
-
-    #[inline]
-    pub fn next(&mut self) -> Result<Event<'a>, Fault> {
-        match self.events.next() {
-            Some(event) => event.map_err(Fault::new),
-            None => Err(Fault::new("the text ends early")),
-        }
-    }
-
-    /// Calls `member` with each key of the object that begins with `first`, and with the first
-    /// event of that key's value.
-    #[inline]
-    pub fn object(
-        &mut self,
-        first: Event<'a>,
-        member: &mut dyn FnMut(&str, Event<'a>, &mut Self) -> Result<(), Fault>,
-    ) -> Result<(), Fault> {
-        if !matches!(first, Event::StartObject) {
-            return Err(Fault::expected("an object", &first));
-        }
-        while let Event::ObjectKey(key) = self.next()? {
-            let first = self.next()?;
-            member(&key, first, self).map_err(|fault| fault.within(&key))?;
-        }
-        Ok(())
-    }
-
-    /// Passes over the value that begins with `first`.
-    #[inline]
-    pub fn skip(&mut self, first: Event<'a>) -> Result<(), Fault> {
-        let mut open = nesting(&first);
-        while open > 0 {
-            open += nesting(&self.next()?);
-        }
-        Ok(())
-    }
-}
-
-/// How an event changes the number of open objects and lists.
-pub(super) fn nesting(event: &Event<'_>) -> isize {
-    match event {
-        Event::StartObject | Event::StartArray => 1,
-        Event::EndObject | Event::EndArray => -1,
-        _ => 0,
     }
 }
 
@@ -222,7 +102,7 @@ macro_rules! object {
             }
 
             #[inline]
-            fn read<'a>(&mut self, first: Event<'a>, from: &mut Reader<'a>) -> Result<(), Fault> {
+            fn read<'a>(&mut self, first: Token<'a>, from: &mut Reader<'a>) -> Result<(), Fault> {
                 $(let mut $field = false;)*
                 from.object(first, &mut |key, first, from| match key {
                     $(object!(@key $field $($key)?) => match std::mem::replace(&mut $field, true) {
@@ -258,8 +138,8 @@ macro_rules! words {
             }
 
             #[inline]
-            fn read<'a>(&mut self, first: Event<'a>, _: &mut Reader<'a>) -> Result<(), Fault> {
-                let is_it = |known: &Self| matches!(&first, Event::String(w) if w == $word(*known));
+            fn read<'a>(&mut self, first: Token<'a>, _: &mut Reader<'a>) -> Result<(), Fault> {
+                let is_it = |known: &Self| matches!(&first, Token::String(w) if w == $word(*known));
                 let wrong = || Fault::expected(&format!("one of {}", $all.map($word).join(", ")), &first);
                 *self = $all.into_iter().find(is_it).ok_or_else(wrong)?;
                 Ok(())
@@ -272,8 +152,8 @@ pub(super) use {object, words};
 
 /// A whole number, also where a tool has rewritten it as `1.0` or `1e3`.
 #[inline]
-pub(super) fn whole(event: &Event<'_>) -> Option<u64> {
-    let Event::Number(digits) = event else { return None };
+fn whole(token: &Token<'_>) -> Option<u64> {
+    let Token::Number(digits) = token else { return None };
     digits.parse().ok().or_else(|| {
         let is_whole = |real: &f64| real.fract() == 0.0 && (0.0..=u64::MAX as f64).contains(real);
         digits.parse().ok().filter(is_whole).map(|real: f64| real as u64)
@@ -284,11 +164,11 @@ macro_rules! integers {
     ($($name:ty),*) => {$(
         impl Json for $name {
             fn write(&self, out: &mut Writer<'_>) {
-                out.number(format_args!("{self}"));
+                out.event(Event::Number(itoa::Buffer::new().format(*self).into()));
             }
 
             #[inline]
-            fn read<'a>(&mut self, first: Event<'a>, _: &mut Reader<'a>) -> Result<(), Fault> {
+            fn read<'a>(&mut self, first: Token<'a>, _: &mut Reader<'a>) -> Result<(), Fault> {
                 let wrong = || Fault::expected(&format!("a whole number from 0 to {}", Self::MAX), &first);
                 *self = whole(&first).and_then(|n| n.try_into().ok()).ok_or_else(wrong)?;
                 Ok(())
@@ -307,12 +187,12 @@ impl Json for f64 {
     fn write(&self, out: &mut Writer<'_>) {
         // JSON has no infinity and no NaN.
         let finite = if self.is_nan() { 0.0 } else { self.clamp(f64::MIN, f64::MAX) };
-        out.number(format_args!("{finite:?}"));
+        out.event(Event::Number(format!("{finite:?}").into()));
     }
 
     #[inline]
-    fn read<'a>(&mut self, first: Event<'a>, _: &mut Reader<'a>) -> Result<(), Fault> {
-        let number = if let Event::Number(digits) = &first { digits.parse().ok() } else { None };
+    fn read<'a>(&mut self, first: Token<'a>, _: &mut Reader<'a>) -> Result<(), Fault> {
+        let number = if let Token::Number(digits) = &first { digits.parse().ok() } else { None };
         let finite = number.filter(|number: &f64| number.is_finite());
         *self = finite.ok_or_else(|| Fault::expected("a number", &first))?;
         Ok(())
@@ -328,8 +208,8 @@ impl Json for Amount {
     }
 
     #[inline]
-    fn read<'a>(&mut self, first: Event<'a>, from: &mut Reader<'a>) -> Result<(), Fault> {
-        if let Event::Number(digits) = &first
+    fn read<'a>(&mut self, first: Token<'a>, from: &mut Reader<'a>) -> Result<(), Fault> {
+        if let Token::Number(digits) = &first
             && let Ok(count) = digits.parse()
         {
             *self = Self::Whole(count);
@@ -351,8 +231,8 @@ impl Json for bool {
     }
 
     #[inline]
-    fn read<'a>(&mut self, first: Event<'a>, _: &mut Reader<'a>) -> Result<(), Fault> {
-        let Event::Boolean(value) = first else {
+    fn read<'a>(&mut self, first: Token<'a>, _: &mut Reader<'a>) -> Result<(), Fault> {
+        let Token::Boolean(value) = first else {
             return Err(Fault::expected("true or false", &first));
         };
         *self = value;
@@ -370,8 +250,8 @@ impl Json for String {
     }
 
     #[inline]
-    fn read<'a>(&mut self, first: Event<'a>, _: &mut Reader<'a>) -> Result<(), Fault> {
-        let Event::String(text) = first else { return Err(Fault::expected("a string", &first)) };
+    fn read<'a>(&mut self, first: Token<'a>, _: &mut Reader<'a>) -> Result<(), Fault> {
+        let Token::String(text) = first else { return Err(Fault::expected("a string", &first)) };
         *self = text.into_owned();
         Ok(())
     }
@@ -390,9 +270,9 @@ impl<T: Json> Json for Option<T> {
     }
 
     #[inline]
-    fn read<'a>(&mut self, first: Event<'a>, from: &mut Reader<'a>) -> Result<(), Fault> {
+    fn read<'a>(&mut self, first: Token<'a>, from: &mut Reader<'a>) -> Result<(), Fault> {
         match first {
-            Event::Null => Ok(()),
+            Token::Null => Ok(()),
             first => self.get_or_insert_default().read(first, from),
         }
     }
@@ -408,7 +288,7 @@ impl<T: Json> Json for Box<T> {
     }
 
     #[inline]
-    fn read<'a>(&mut self, first: Event<'a>, from: &mut Reader<'a>) -> Result<(), Fault> {
+    fn read<'a>(&mut self, first: Token<'a>, from: &mut Reader<'a>) -> Result<(), Fault> {
         T::read(self, first, from)
     }
 }
@@ -421,19 +301,15 @@ impl<T: Json> Json for Vec<T> {
     }
 
     #[inline]
-    fn read<'a>(&mut self, first: Event<'a>, from: &mut Reader<'a>) -> Result<(), Fault> {
-        if !matches!(first, Event::StartArray) {
-            return Err(Fault::expected("a list", &first));
-        }
-        loop {
-            let (first, at) = (from.next()?, self.len());
-            if matches!(first, Event::EndArray) {
-                self.shrink_to_fit();
-                return Ok(());
-            }
+    fn read<'a>(&mut self, first: Token<'a>, from: &mut Reader<'a>) -> Result<(), Fault> {
+        self.clear();
+        from.list(first, |first, from| {
+            let at = self.len();
             self.push(T::default());
-            self[at].read(first, from).map_err(|fault| fault.within(&at))?;
-        }
+            self[at].read(first, from).map_err(|fault| fault.within(&at))
+        })?;
+        self.shrink_to_fit();
+        Ok(())
     }
 
     fn is_blank(&self) -> bool {
@@ -447,7 +323,7 @@ impl Json for (String, String) {
     }
 
     #[inline]
-    fn read<'a>(&mut self, first: Event<'a>, from: &mut Reader<'a>) -> Result<(), Fault> {
+    fn read<'a>(&mut self, first: Token<'a>, from: &mut Reader<'a>) -> Result<(), Fault> {
         let mut list = Vec::new();
         list.read(first, from)?;
         let pair: [String; 2] = list.try_into().map_err(|_| Fault::new("expected two strings"))?;
@@ -464,7 +340,7 @@ impl<T: Json> Json for BTreeMap<String, T> {
     }
 
     #[inline]
-    fn read<'a>(&mut self, first: Event<'a>, from: &mut Reader<'a>) -> Result<(), Fault> {
+    fn read<'a>(&mut self, first: Token<'a>, from: &mut Reader<'a>) -> Result<(), Fault> {
         from.object(first, &mut |name, first, from| {
             let mut value = T::default();
             value.read(first, from)?;
@@ -482,7 +358,7 @@ impl<T: Json + Clone> Json for ByName<T> {
     }
 
     #[inline]
-    fn read<'a>(&mut self, first: Event<'a>, from: &mut Reader<'a>) -> Result<(), Fault> {
+    fn read<'a>(&mut self, first: Token<'a>, from: &mut Reader<'a>) -> Result<(), Fault> {
         let mut map = BTreeMap::new();
         map.read(first, from)?;
         *self = map.into();

@@ -1,6 +1,7 @@
 //! The keys of the profile file, in the order in which they are written.
 
-use super::codec::{Event, Fault, Json, Reader, Writer, object, words};
+use super::codec::{Event, Json, Writer, object, words};
+use super::reader::{Fault, Reader, Token};
 use super::{FORMAT, metric};
 use crate::profile::{
     Bound, Cohort, Line, MAX_DEPTH, Machine, Process, ProcessId, Profile, Ranks, Rate, Roofline,
@@ -78,16 +79,15 @@ fn write_rates_and_children(row: &Row, out: &mut Writer<'_>) {
 fn read_rate_or_children<'a>(
     row: &mut Row,
     key: &str,
-    first: Event<'a>,
+    first: Token<'a>,
     from: &mut Reader<'a>,
 ) -> Result<(), Fault> {
     match key {
         "mflops" => metric::read_rate(&mut row.mflops, first, from),
         // Refused before a tree of any depth can use up the stack.
-        "children" if from.depth + 1 >= MAX_DEPTH => match (first, from.next()?) {
-            (Event::StartArray, Event::EndArray) => Ok(()),
-            _ => Err(Fault::new(format_args!("the tree is deeper than {MAX_DEPTH}"))),
-        },
+        "children" if from.depth + 1 >= MAX_DEPTH => from.list(first, |_, _| {
+            Err(Fault::new(format_args!("the tree is deeper than {MAX_DEPTH}")))
+        }),
         "children" => {
             from.depth += 1;
             let result = row.children.read(first, from);
@@ -116,7 +116,7 @@ fn write_tree(profile: &Profile, out: &mut Writer<'_>) {
 fn read_tree<'a>(
     profile: &mut Profile,
     key: &str,
-    first: Event<'a>,
+    first: Token<'a>,
     from: &mut Reader<'a>,
 ) -> Result<(), Fault> {
     if key == "tree" { profile.tree.read(first, from) } else { from.skip(first) }

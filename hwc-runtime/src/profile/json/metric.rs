@@ -1,6 +1,7 @@
 //! Metrics and rates, whose form in the file is not their form in memory.
 
-use super::codec::{Event, Fault, Json, Reader, Writer, object};
+use super::codec::{Event, Json, Writer, object};
+use super::reader::{Fault, Reader, Token};
 use crate::profile::{Amount, Histogram, Metric, Rate, Status, Summary};
 
 /// The keys of a metric or a rate.
@@ -85,7 +86,7 @@ impl Json for Metric {
     }
 
     #[inline]
-    fn read<'a>(&mut self, first: Event<'a>, from: &mut Reader<'a>) -> Result<(), Fault> {
+    fn read<'a>(&mut self, first: Token<'a>, from: &mut Reader<'a>) -> Result<(), Fault> {
         let mut fields = Fields::default();
         fields.read(first, from)?;
         *self = fields.into_metric().map_err(Fault::new)?;
@@ -105,7 +106,7 @@ pub(super) fn write_rate(rate: Option<&Rate>, out: &mut Writer<'_>) {
 #[inline]
 pub(super) fn read_rate<'a>(
     rate: &mut Option<Rate>,
-    first: Event<'a>,
+    first: Token<'a>,
     from: &mut Reader<'a>,
 ) -> Result<(), Fault> {
     let mut fields = None::<Fields>;

@@ -3,13 +3,13 @@
 mod codec;
 mod keys;
 mod metric;
+mod reader;
 
 use std::collections::HashSet;
 use std::io::{self, Read, Write};
 
-use json_event_parser::LowLevelJsonParser;
-
-use self::codec::{Event, Json, Reader, Writer};
+use self::codec::{Json, Writer};
+use self::reader::{Fault, FaultKind, Reader};
 use super::{Machine, Profile, Row, Run};
 
 /// The format that this version writes. It reads every format up to this one.
@@ -82,7 +82,11 @@ impl Profile {
     pub fn from_json(bytes: &[u8]) -> Result<Self, ReadError> {
         let text = object_text(bytes)?;
         // A file of a later format may not parse at all, so its number is looked at first.
-        match skim(text, Some("format"))?.as_ref().and_then(codec::whole) {
+        let format = member(text, "format").or_else(|fault| match fault.kind() {
+            FaultKind::Value => Ok(None),
+            _ => Err(explain(text, &fault)),
+        });
+        match format? {
             None | Some(0) => return Err(foreign(NO_FORMAT)),
             Some(1..=FORMAT) => {}
             Some(format) => return Err(ReadError::Newer { format }),
@@ -150,20 +154,11 @@ impl Machine {
 impl Run {
     /// The process that wrote a profile file, from the first 64 KiB of it.
     #[doc(hidden)]
+    #[inline]
     pub fn from_json_head(file: impl Read) -> Option<Self> {
         let mut head = Vec::new();
         file.take(1 << 16).read_to_end(&mut head).ok()?;
-        let (mut reader, mut found) = (Reader::new(&head), None);
-        let first = reader.next().ok()?;
-        // The text is cut, so this ends in an error, but only after the key that is wanted.
-        _ = reader.object(first, &mut |key, first, from| match key {
-            "run" => {
-                let mut run = Self::default();
-                run.read(first, from).map(|()| found = Some(run))
-            }
-            _ => from.skip(first),
-        });
-        found
+        member(object_text(&head).ok()?, "run").ok()?
     }
 }
 
@@ -196,31 +191,34 @@ fn object_text(bytes: &[u8]) -> Result<&[u8], ReadError> {
 
 #[inline]
 fn parse<T: Json>(text: &[u8]) -> Result<T, ReadError> {
-    Reader::parse(text).map_err(|fault| {
-        skim(text, None).err().unwrap_or_else(|| ReadError::Inconsistent(fault.to_string()))
-    })
+    let mut value = T::default();
+    let result = Reader::whole(text, &mut |first, from| value.read(first, from));
+    result.map(|()| value).map_err(|fault| explain(text, &fault))
 }
 
-/// Goes through a JSON object as far as the value of its key `wanted`, or else to its end. It
-/// tells a text that is cut short from one that is not JSON.
+/// The value of one key of an object. What follows it is not looked at.
 #[inline]
-fn skim<'a>(text: &'a [u8], wanted: Option<&str>) -> Result<Option<Event<'a>>, ReadError> {
-    let mut parser = LowLevelJsonParser::new().with_max_stack_size(usize::MAX);
-    let (mut rest, mut open, mut is_next) = (text, 0, false);
-    loop {
-        // While the object is open, the parser is told that more may come, so that it waits at a
-        // cut, in the middle of a word too, rather than fails.
-        let closed = open == 0 && rest.len() < text.len();
-        let step = parser.parse_next(rest, closed);
-        rest = &rest[step.consumed_bytes..];
-        let event = match step.event {
-            None if closed => return Ok(None),
-            None => return Err(ReadError::Cut { bytes: text.len() }),
-            Some(Err(why)) => return Err(foreign(&format!("it is not valid JSON: {why}"))),
-            Some(Ok(event)) if is_next => return Ok(Some(event)),
-            Some(Ok(event)) => event,
-        };
-        open += codec::nesting(&event);
-        is_next = open == 1 && matches!(&event, Event::ObjectKey(key) if Some(&**key) == wanted);
+fn member<T: Json>(text: &[u8], wanted: &str) -> Result<Option<T>, Fault> {
+    let mut found = None;
+    let result = Reader::whole(text, &mut |first, from| {
+        from.object(first, &mut |key, first, from| {
+            if key != wanted {
+                return from.skip(first);
+            }
+            let mut value = T::default();
+            value.read(first, from)?;
+            found = Some(value);
+            Err(Fault::new("an error is the way to stop early"))
+        })
+    });
+    if found.is_some() { Ok(found) } else { result.map(|()| None) }
+}
+
+#[inline]
+fn explain(text: &[u8], fault: &Fault) -> ReadError {
+    match fault.kind() {
+        FaultKind::Cut => ReadError::Cut { bytes: text.len() },
+        FaultKind::Syntax => foreign(&format!("it is not valid JSON: {fault}")),
+        FaultKind::Value => ReadError::Inconsistent(fault.to_string()),
     }
 }
