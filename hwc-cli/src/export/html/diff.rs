@@ -21,7 +21,7 @@ const SLIGHT: f64 = 0.01;
 #[derive(Serialize)]
 pub struct Page {
     title: &'static str,
-    headline: [String; 2],
+    headline: [Vec<String>; 2],
     /// `PASS`, `FAIL` or `CANNOT TELL`, and the rest of the sentence.
     findings: Vec<(&'static str, String)>,
     notes: Vec<String>,
@@ -63,8 +63,8 @@ impl Page {
             tables.extend(listing.map(|listing| Table { listing, open }));
         }
         let side = |(word, at): (&str, usize)| {
-            let facts = headline(comparison.pairs.profiles[at]).join(" · ");
-            text(&format!("{word}: {} · {facts}", comparison.labels[at]))
+            let facts = [format!("{word}: {}", comparison.labels[at])].into_iter();
+            facts.chain(headline(comparison.pairs.profiles[at])).map(|fact| text(&fact)).collect()
         };
         let findings = comparison.findings(&text).into_iter();
         Self {

@@ -18,9 +18,11 @@ use crate::export::weakest_status;
 #[derive(Serialize)]
 pub struct Page<'a> {
     title: String,
-    headline: [String; 1],
+    headline: [Vec<String>; 1],
     figures: Vec<Figure>,
     notes: Vec<String>,
+    /// What is said beneath the table.
+    remark: Option<String>,
     metrics: Vec<Metric<'a>>,
     ratios: Vec<Ratio<'a>>,
     categories: Vec<Category>,
@@ -47,9 +49,13 @@ impl<'a> Page<'a> {
         let (categories, nodes) = rows.packed(&columns);
         Ok(Self {
             title: text(&profile.run.program),
-            headline: [text(&report::headline(profile).join(" · "))],
+            headline: [report::headline(profile).iter().map(|fact| text(fact)).collect()],
             figures: figures(profile, &columns),
             notes: profile.notes.iter().map(|note| lines(note)).collect(),
+            remark: (profile.processes.len() > 1).then(|| {
+                let count = units::grouped(profile.processes.len() as u64);
+                format!("Calls, totals and the run's time are summed over {count} processes.")
+            }),
             categories,
             nodes,
             details: Blocks::of(profile, &rows, &columns)?,

@@ -8,8 +8,9 @@ use super::cell::{Text, text};
 use super::listing::{Bar, Line, Listing, share};
 use super::overviews::{having, scope_line};
 
-/// More dots would hide each other. The other scopes have their verdicts among their details.
-const MAX_SCOPES: usize = 40;
+/// The longest scopes get a dot, and a line beneath the chart. All have a verdict in their details.
+const MAX_DOTS: usize = 300;
+const MAX_VERDICTS: usize = 40;
 /// The keys of [`Roofs::mflops`], and their labels.
 const ARITHMETIC: [(&str, &str); 3] =
     [("f32", "f32 vector"), ("f64", "f64 vector"), ("f64_scalar", "scalar")];
@@ -42,6 +43,8 @@ struct Dot {
     scope: usize,
     intensity: f64,
     rate: f64,
+    /// The rate that the roof over it allows.
+    roof: Option<f64>,
     status: u8,
     verdict: String,
 }
@@ -52,7 +55,7 @@ impl Roofline {
     pub fn of(machine: &Machine, categories: &[&Row]) -> Option<Self> {
         let scopes = having(categories, |row| row.roofline.as_deref());
         let (one, all): (Vec<_>, Vec<_>) =
-            scopes.iter().take(MAX_SCOPES).partition(|(.., it)| it.threads <= 1);
+            scopes.iter().take(MAX_DOTS).partition(|(.., it)| it.threads <= 1);
         let charts = [
             Chart::of("one", "One thread".into(), &machine.one_thread, &one),
             Chart::of(
@@ -64,14 +67,14 @@ impl Roofline {
         ];
         let mut charts = Vec::from_iter(charts.into_iter().flatten());
         charts.sort_by_key(|chart| chart.dots[0].scope);
-        let remark =
-            "A dot's intensity is at the memory level that bounds it, or else at the busiest.";
+        let remark = "A dashed line leads from a dot to its roof. Intensity is taken at the memory level \
+            that bounds the scope, or else at the busiest.";
         let doubt =
             if machine.busy { " The machine was busy, so the roofs may be too low." } else { "" };
         let heads = ["Scope", "Of roof", "Roof", "GFLOP/s", "Flops/byte", "Vectorised"];
         let lines = scopes.iter().map(verdict);
         let verdicts =
-            Listing::new("Verdicts", &format!("{remark}{doubt}"), heads, lines, MAX_SCOPES)?;
+            Listing::new("Verdicts", &format!("{remark}{doubt}"), heads, lines, MAX_VERDICTS)?;
         Some(Self { charts, verdicts })
     }
 }
@@ -113,6 +116,7 @@ impl Chart {
                 scope,
                 intensity: placed(roofline.intensity)?,
                 rate: placed(roofline.mflops.map(|rate| rate / 1e3))?,
+                roof: placed(roofline.mflops.map(|rate| rate / 1e3 / roofline.share)),
                 status: roofline.status as u8,
                 verdict: text(&roofline.verdict),
             })

@@ -19,16 +19,19 @@ function whereOf(row, choose) {
   );
 }
 
-function summaryOf(row, metric) {
-  const { calls, ratios } = row.numbers;
-  const total = (of) => [of.title, shown(cellOf(row, of, TOTAL), of.unit)];
-  return facts([
-    ["Calls", shown(calls, "calls")],
-    ...(metric ? [total(metric), [metric.share_title, shown(shareOf(row, metric), "percent")]] : []),
-    ...data.ratios.map(({ title, unit }, at) => [title, shown(ratios[at], unit)]),
+// Every total and ratio that the row has, as { title, unit, main, cell }.
+function figuresOf(row, metric) {
+  const total = (of) => ({ ...of, cell: cellOf(row, of, TOTAL) });
+  const share = (of) => ({ title: of.share_title, unit: "percent", main: true, cell: shareOf(row, of) });
+  return [
+    { title: "Calls", unit: "calls", main: true, cell: row.numbers.calls },
+    ...(metric ? [{ ...total(metric), main: true }, share(metric)] : []),
+    ...data.ratios.map((ratio, at) => ({ ...ratio, cell: row.numbers.ratios[at] })),
     ...metrics.filter((other) => other !== metric).map(total),
-  ]);
+  ].filter(({ cell }) => cell != null);
 }
+
+const summaryOf = (figures) => facts(figures.map(({ title, unit, cell }) => [title, shown(cell, unit)]));
 
 async function drawDetail({ chosen: row, metric }, choose) {
   if (!row) return $("detail").setAttribute("aria-busy", false);
@@ -42,6 +45,8 @@ async function drawDetail({ chosen: row, metric }, choose) {
   const byName = row.numbers === category.numbers ? [] : whole.listings;
   const part = (table) => el("div.part", null, heading(table.title, table.remark), listing(table));
   const distributions = own.distributions.filter(({ of }) => of == null || of === metric?.index);
+  const figures = figuresOf(row, metric);
+  const minor = figures.filter(({ main }) => !main);
   const back = () => ($("table").querySelector(".chosen .name") ?? $("filter")).focus();
 
   keepingFocus(() =>
@@ -58,11 +63,12 @@ async function drawDetail({ chosen: row, metric }, choose) {
         own.verdict && el("p.verdict", null, own.verdict),
         own.caveats.map((caveat) => el("p.caveat", null, prose(caveat))),
       ),
-      summaryOf(row, metric),
+      summaryOf(figures.filter(({ main }) => main)),
       distributions.map(histogram),
       own.series && seriesCharts(own.series),
       own.listings.map(part),
       byName.length > 0 && [el("p.pooled", null, `In all call paths of ${category.short}`), byName.map(part)],
+      minor.length > 0 && el("div.minor", null, heading("Other metrics"), summaryOf(minor)),
     ),
   );
   $("detail").style = hueOf(row);

@@ -89,7 +89,13 @@ function drawHeader() {
   fill($("title"), data.title);
   fill(
     $("headline"),
-    data.headline.map((line) => el("p", null, line)),
+    data.headline.map((line) =>
+      el(
+        "p",
+        null,
+        line.map((fact, at) => [at > 0 && " · ", el("span", null, fact)]),
+      ),
+    ),
   );
   fill(
     $("notes"),

@@ -3,7 +3,7 @@
 const FRAME_HEIGHT = 28;
 // Shares of the width under which a frame is lumped with its like, and goes without a label.
 const NARROWEST = 0.003;
-const LABELLED = 0.025;
+const LABELLED = 0.04;
 
 // A scope's frame must hold its children's, which on several threads can outlast it.
 function weigh(node, metric) {

@@ -18,13 +18,15 @@ const BARS = {
     ),
 };
 
-// `nameOf(line)` gives what leads a line.
-function listing({ heads, lines, rest }, nameOf = ({ name }) => el("span.text", null, name)) {
+const plainName = ({ name }) => el("span.text", null, name);
+
+// `nameOf(line)` gives what leads a line, and `styleOf(line)` its colour.
+function listing({ heads, lines, rest }, nameOf = plainName, styleOf = () => null) {
   const hasBars = lines.some((line) => line.bar);
   const draw = (line) =>
     el(
       "tr",
-      { class: [line.tone] },
+      { class: [line.tone], style: styleOf(line) },
       el("td", { title: line.name }, el("div.scope", null, nameOf(line)), line.note && hint(line.note)),
       hasBars &&
         el(

@@ -63,7 +63,7 @@ const pathTo = (node) => (node === root ? [] : [...pathTo(node.parent), node]);
 // A row's total as a share of the run's time, or of the whole program's count.
 function shareOf(row, metric, part = TOTAL) {
   const cell = cellOf(row, metric, part);
-  return cell != null && metric.whole > 0 ? numberOf(cell) / metric.whole : null;
+  return cell != null && metric.whole > 0 ? [numberOf(cell) / metric.whole, statusOf(cell)] : null;
 }
 
 const hueOf = (row) => `--hue: ${row.category?.hue ?? 250};`;

@@ -27,26 +27,23 @@ function chooseMetric(name) {
 
 // The main metrics have a button each, and the others are in a menu.
 function metricChoice() {
-  const others = metrics.filter(({ main }) => !main);
-  const option = ({ name, title }) =>
-    el("option", { value: name, selected: name === state.metric.name ? "" : null }, title);
+  const main = metrics.filter((metric) => metric.main);
+  const others = metrics.filter((metric) => !metric.main);
+  const options = others.map(({ name, title }) => el("option", { value: name }, title));
   const attributes = {
+    class: [!state.metric.main && "pressed"],
     "aria-label": "More metrics",
     "data-key": "metrics",
     onchange: ({ target }) => chooseMetric(target.value),
   };
-  const prompt = el("option", { disabled: "", selected: state.metric.main ? "" : null }, "More");
-  const menu =
-    others.length > 0 &&
-    el("select", { ...attributes, class: [!state.metric.main && "pressed"] }, prompt, others.map(option));
-  return [
-    choice(
-      metrics.filter(({ main }) => main),
-      state.metric.name,
-      chooseMetric,
-    ),
-    menu,
-  ];
+  const menu = el("select", attributes, el("option", { disabled: "" }, "More"), options);
+  menu.selectedIndex = others.indexOf(state.metric) + 1;
+  return [choice(main, state.metric.name, chooseMetric), others.length > 0 && menu];
+}
+
+function viewChoice() {
+  const views = ["Tree", "Flat"].map((name) => ({ name, title: name }));
+  return choice(views, state.flat ? "Flat" : "Tree", (name) => change({ flat: name === "Flat" }));
 }
 
 function draw() {
@@ -56,12 +53,7 @@ function draw() {
       drawFlame(state, change);
     }
     if (hasRooflineChart) drawRoofline(state, change, choose);
-    const views = ["Tree", "Flat"].map((name) => ({ name, title: name }));
-    fill(
-      $("views"),
-      nodes.length > 0 &&
-        choice(views, state.flat ? "Flat" : "Tree", (name) => change({ flat: name === "Flat" })),
-    );
+    if (nodes.length) fill($("views"), viewChoice());
     if ($("filter").value !== state.filter) $("filter").value = state.filter;
     drawTable(state, change, choose);
   });
@@ -74,19 +66,18 @@ function scopeListing(table) {
     const category = categories[scope];
     return [dotOf(category), el("button.text", { onclick: () => choose(category) }, category.short)];
   };
-  return listing(table, nameOf);
+  return listing(table, nameOf, ({ scope }) => hueOf(categories[scope]));
 }
 
 function drawFixedParts() {
   drawHeader();
-  fill(
-    $("figures"),
-    facts(data.figures.map(([title, cell, about]) => [title, el("span", { title: about }, marked(...cell))])),
-  );
+  const figure = ([title, cell, about]) => [title, el("span", { title: about }, marked(...cell))];
+  fill($("figures"), facts(data.figures.map(figure)));
+  fill($("remark"), data.remark);
   $("graph").hidden = !nodes.length || !metrics.length;
   $("roofline").hidden = !data.roofline;
-  if (data.roofline)
-    fill($("verdicts"), scopeListing(data.roofline.verdicts), hint(data.roofline.verdicts.remark));
+  const verdicts = data.roofline?.verdicts;
+  if (verdicts) fill($("verdicts"), scopeListing(verdicts), hint(verdicts.remark));
   if (data.ranks) fill($("ranks"), rankChart(data.ranks));
   const section = (table) =>
     el("section", null, el("h2", null, table.title), table.remark && hint(table.remark), scopeListing(table));
@@ -99,15 +90,17 @@ function drawFixedParts() {
 $("filter").oninput = ({ target }) =>
   change({ filter: target.value, toggled: new Set() }, { amends: Boolean(state.filter && target.value) });
 onkeydown = ({ key, target }) => {
-  // In the filter, Escape clears the text.
-  if (key === "Escape" && state.zoom !== root && !(target === $("filter") && state.filter))
-    change({ zoom: state.zoom.parent });
+  const clearsFilter = target === $("filter") && state.filter;
+  if (key === "Escape" && state.zoom !== root && !clearsFilter) change({ zoom: state.zoom.parent });
 };
 onpopstate = () => {
   state = stateOfAddress();
   draw();
 };
-onresize = () => hasRooflineChart && keepingFocus(() => drawRoofline(state, change, choose));
+if (hasRooflineChart) {
+  const redraw = () => keepingFocus(() => drawRoofline(state, change, choose));
+  new ResizeObserver(redraw).observe($("roofline-chart"));
+}
 
 drawFixedParts();
 draw();

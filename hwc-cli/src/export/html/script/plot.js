@@ -64,7 +64,7 @@ function plot({ x, y, label }, ...marks) {
 // Bars of { from, to, value, text, kind }, where `from` and `to` are shares of the width.
 function barChart({ x, unit, label }, bars, ...marks) {
   const tallest = largest(bars.map((bar) => bar.value)) || 1;
-  const scale = linearScale(0, tallest * 1.05, { most: 4, whole: unit !== "number" && tallest >= 1 });
+  const scale = linearScale(0, tallest * 1.05, { most: 5, whole: unit !== "number" && tallest >= 1 });
   const draw = ({ from, to, value, text, kind }) => {
     // A bar that is not 0 is always visible, be it one call among millions.
     const height = value > 0 ? Math.max(scale.at(value), 0.03) : 0;

@@ -5,6 +5,8 @@
 const CHARACTER_WIDTH = 6.8;
 const LABEL_HEIGHT = 14;
 const DOT_ROOM = 9;
+// In characters.
+const LONGEST_LABEL = 24;
 
 function rooflineScales({ compute, memory, dots }, width) {
   const rates = (list) => list.map(({ rate }) => rate);
@@ -22,93 +24,113 @@ function rooflineScales({ compute, memory, dots }, width) {
   return [logScale(from, to, { most: Math.max(4, width / 70) }), logScale(bottom, top, { most: 8 })];
 }
 
-const overlap = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
+// Keeps labels apart. Boxes are { left, top, width, height }, in pixels.
+class Labels {
+  #taken = [];
 
-// The first free place for a label beside a dot, in pixels, which is then added to `taken`.
-function placeLabel([x, y], text, taken, width) {
-  const size = text.length * CHARACTER_WIDTH;
-  const lefts = [x + DOT_ROOM, x - DOT_ROOM - size];
-  const tops = [0, 1, -1, 2, -2].map((line) => y + (line - 0.5) * LABEL_HEIGHT);
-  const boxes = tops.flatMap((top) =>
-    lefts.map((left) => ({ left, top, right: left + size, bottom: top + LABEL_HEIGHT })),
-  );
-  const box = boxes.find(
-    (box) => box.left >= 0 && box.right <= width && !taken.some((other) => overlap(box, other)),
-  );
-  if (box) taken.push(box);
-  return box;
+  constructor(width) {
+    this.width = width;
+  }
+
+  take(box) {
+    this.#taken.push(box);
+    return box;
+  }
+
+  // Takes the first of the places [left, top] where the text is clear of all before it, if any is.
+  place(text, places) {
+    const size = { width: text.length * CHARACTER_WIDTH, height: LABEL_HEIGHT };
+    const meet = (a, b) =>
+      a.left < b.left + b.width &&
+      b.left < a.left + a.width &&
+      a.top < b.top + b.height &&
+      b.top < a.top + a.height;
+    const isFree = (box) =>
+      box.left >= 0 && box.left + box.width <= this.width && !this.#taken.some((other) => meet(box, other));
+    const box = places(size.width)
+      .map(([left, top]) => ({ left, top, ...size }))
+      .find(isFree);
+    return box && this.take(box);
+  }
 }
 
-function rooflineMarks({ compute, memory, dots }, [x, y], { width, height }, state, choose) {
-  const point = (intensity, rate) => [x.at(intensity) * width, (1 - y.at(rate)) * height];
-  const segment = (selector, [x1, y1], [x2, y2]) => el(selector, { x1, y1, x2, y2 });
-  const [peak, fastest] = [compute, memory].map((roofs) => largest(roofs.map(({ rate }) => rate)));
-  const [from, to] = [0, 1].map(x.valueAt);
-  const taken = [];
+const segment = (selector, [x1, y1], [x2, y2]) => el(selector, { x1, y1, x2, y2 });
 
-  const flats = compute.map(({ name, rate }) => {
-    const [right, level] = point(to, rate);
+// In what follows, `pointOf(intensity, rate)` gives a place in pixels.
+function computeRoofs({ compute, memory }, pointOf, labels) {
+  const fastest = largest(memory.map(({ rate }) => rate));
+  return compute.map(({ name, rate }) => {
+    const ridge = pointOf(rate / fastest, rate);
+    const level = ridge[1];
     const text = `${name}: ${number(rate)} GFLOP/s`;
-    const box = {
-      left: right - text.length * CHARACTER_WIDTH,
-      right,
-      top: level - LABEL_HEIGHT - 2,
-      bottom: level - 2,
-    };
     // Of two roofs that nearly coincide, the second is labelled beneath its line.
-    const drop = taken.some((other) => overlap(box, other)) ? LABEL_HEIGHT + 4 : 0;
-    taken.push({ ...box, top: box.top + drop, bottom: box.bottom + drop });
-    const label = el("text.roof-label.end", { x: right - 2, y: level - 5 + drop }, text);
-    return [segment("line.roof.compute", point(rate / fastest, rate), [right, level]), label];
+    const tops = [level - LABEL_HEIGHT - 2, level + 2, level + 2 + LABEL_HEIGHT];
+    const top =
+      labels.place(text, (width) => tops.map((top) => [labels.width - width - 1, top]))?.top ?? tops[0];
+    const label = el("text.roof-label.end", { x: labels.width - 2, y: top + LABEL_HEIGHT - 3 }, text);
+    return [segment("line.roof.compute", ridge, [labels.width, level]), label];
   });
+}
 
-  const slopes = memory.map(({ name, rate }) => {
-    const [start, end] = [point(from, rate * from), point(peak / rate, peak)];
-    const degrees = (Math.atan2(end[1] - start[1], end[0] - start[0]) * 180) / Math.PI;
-    const transform = `translate(${start}) rotate(${degrees})`;
-    return [
-      segment("line.roof", start, end),
-      el("text.roof-label", { transform, x: 10, y: -4 }, `${name}: ${number(rate)} GB/s`),
-    ];
+function memoryRoofs({ compute, memory }, pointOf, from) {
+  const peak = largest(compute.map(({ rate }) => rate));
+  let last = { level: -Infinity };
+  return memory.toSorted(descending(({ rate }) => rate)).map(({ name, rate }) => {
+    const [start, end] = [pointOf(from, rate * from), pointOf(peak / rate, peak)];
+    const angle = Math.atan2(end[1] - start[1], end[0] - start[0]);
+    const text = `${name}: ${number(rate)} GB/s`;
+    // A label that has no room beneath the last roof moves along its own, past the last label.
+    const x = (start[1] - last.level) * Math.cos(angle) < LABEL_HEIGHT - 2 ? last.end + 8 : 14;
+    last = { level: start[1], end: x + text.length * CHARACTER_WIDTH };
+    const transform = `translate(${start}) rotate(${(angle * 180) / Math.PI})`;
+    return [segment("line.roof", start, end), el("text.roof-label", { transform, x, y: -3 }, text)];
   });
+}
 
-  const centres = dots.map(({ intensity, rate }) => point(intensity, rate));
-  taken.push(...centres.map(([x, y]) => ({ left: x - 6, right: x + 6, top: y - 6, bottom: y + 6 })));
-  const scopes = dots.map(({ scope, intensity, rate, status, verdict }, at) => {
+function dotLabel({ short }, [x, y], labels) {
+  const text = short.length > LONGEST_LABEL ? `${short.slice(0, LONGEST_LABEL - 1)}…` : short;
+  const tops = [0, 1, -1, 2, -2].map((line) => y + (line - 0.5) * LABEL_HEIGHT);
+  const places = (width) =>
+    tops.flatMap((top) => [x + DOT_ROOM, x - DOT_ROOM - width].map((left) => [left, top]));
+  const box = labels.place(text, places);
+  if (!box) return null;
+  const isBefore = box.left < x;
+  const at = { x: isBefore ? x - DOT_ROOM : box.left, y: box.top + LABEL_HEIGHT - 3 };
+  return el("text", { ...at, class: [isBefore && "end"] }, text);
+}
+
+// A dot for each scope, and a dashed line up to the roof that bounds it.
+function scopeDots({ dots }, pointOf, labels, chosen, choose) {
+  const centres = dots.map(({ intensity, rate }) => pointOf(intensity, rate));
+  for (const [x, y] of centres) labels.take({ left: x - 6, top: y - 6, width: 12, height: 12 });
+  return dots.map(({ scope, intensity, rate, roof, status, verdict }, at) => {
     const category = categories[scope];
     const [cx, cy] = centres[at];
-    const text = category.short.length > 24 ? `${category.short.slice(0, 23)}…` : category.short;
-    const box = placeLabel(centres[at], text, taken, width);
-    const figures = [
-      ["GFLOP/s", marked(number(rate), status)],
-      ["Flops per byte", number(intensity)],
-    ];
+    const figures = { "GFLOP/s": marked(number(rate), status), "Flops per byte": number(intensity) };
     const attributes = {
-      class: [isChosen(category, state.chosen) && "chosen"],
+      class: [isChosen(category, chosen) && "chosen"],
       style: hueOf(category),
       "aria-label": `${category.name}: ${verdict}`,
       onclick: () => choose(category),
-      ...tip(() => [el("h3", null, category.name), el("p", null, verdict), facts(figures)]),
+      ...tip(() => [el("h3", null, category.name), el("p", null, verdict), facts(Object.entries(figures))]),
     };
-    const label =
-      box &&
-      el(
-        "text",
-        { x: box.left < cx ? box.right : box.left, y: box.bottom - 3, class: [box.left < cx && "end"] },
-        text,
-      );
-    return el("g.point", attributes, el("circle", { cx, cy, r: 5.5 }), label);
+    const headroom =
+      roof && segment("line.headroom", centres[at], [cx, Math.max(0, pointOf(intensity, roof)[1])]);
+    return el(
+      "g.point",
+      attributes,
+      headroom,
+      el("circle", { cx, cy, r: 5.5 }),
+      dotLabel(category, centres[at], labels),
+    );
   });
-  return [flats, slopes, scopes];
 }
 
 function drawRoofline(state, change, choose) {
   const { charts } = data.roofline;
   const chart = charts.find(({ name }) => name === state.roofs) ?? charts[0];
-  fill(
-    $("roofs"),
-    choice(charts, chart.name, (roofs) => change({ roofs })),
-  );
+  const buttons = choice(charts, chart.name, (roofs) => change({ roofs }));
+  fill($("roofs"), buttons);
   const scales = rooflineScales(chart, $("roofline-chart").clientWidth);
   const [x, y] = scales.map((scale) => ({ scale, unit: "number" }));
   const titles = [
@@ -117,5 +139,9 @@ function drawRoofline(state, change, choose) {
   ];
   // Labels lie along the slopes, so the marks are drawn once the plot's size is known.
   const svg = fill($("roofline-chart"), plot({ x, y, label: "Roofline" }, titles)).querySelector("svg");
-  svg.append(el("g", null, rooflineMarks(chart, scales, svg.getBoundingClientRect(), state, choose)));
+  const { width, height } = svg.getBoundingClientRect();
+  const pointOf = (intensity, rate) => [x.scale.at(intensity) * width, (1 - y.scale.at(rate)) * height];
+  const labels = new Labels(width);
+  const roofs = [computeRoofs(chart, pointOf, labels), memoryRoofs(chart, pointOf, x.scale.valueAt(0))];
+  svg.append(el("g", null, roofs, scopeDots(chart, pointOf, labels, state.chosen, choose)));
 }

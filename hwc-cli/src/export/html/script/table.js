@@ -27,7 +27,7 @@ function matchHint({ name, short, lowerName }, needle) {
 
 function shareBar(row, metric) {
   const part = (selector, at) =>
-    el(selector, { style: `width: ${length(Math.min(shareOf(row, metric, at) ?? 0, 1))}` });
+    el(selector, { style: `width: ${length(Math.min(numberOf(shareOf(row, metric, at)) ?? 0, 1))}` });
   return el(
     "div.share",
     { title: "The total, and in the stronger shade, self" },
