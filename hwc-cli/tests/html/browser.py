@@ -39,9 +39,16 @@ def firefox():
     return webdriver.Firefox(options=options, service=Service(log_path=os.devnull))
 
 
+BROWSERS = {"chromium": chromium, "firefox": firefox}
+
+
+def chosen_browser():
+    return os.environ.get("BROWSER_NAME", "chromium")
+
+
 @functools.cache
 def browser():
-    driver = {"chromium": chromium, "firefox": firefox}[os.environ.get("BROWSER_NAME", "chromium")]()
+    driver = BROWSERS[chosen_browser()]()
     atexit.register(driver.quit)
     driver.set_window_size(WIDE[0], WIDE[1] + 140)
     return driver

@@ -43,6 +43,10 @@ class Table(PageTest):
             self.assertRegex(text, rf"(?m)^{name} .* {re.escape(time)}(\s|$)")
             self.assertRegex(text, rf"(?m)^{name} .* {re.escape(count)}(\s|$)")
 
+    def test_the_share_of_an_estimate_is_marked_as_one(self):
+        self.open(profile(scope("f", 500, status="sampled"), elapsed=1000))
+        self.assertEqual((self.column("% of run")[0], self.facts("#figures")["In scopes"]), ("50%~", "50%~"))
+
     def test_sorting_keeps_the_tree_and_goes_by_number(self):
         self.open(five())
         self.assertEqual(self.rows(), ["main", "solve", "fft", "halo", "io"])
@@ -125,6 +129,7 @@ class Table(PageTest):
 
     def test_five_thousand_categories(self):
         self.open(profiles.many(4999))
+        self.assertLess((self.folder / "page.html").stat().st_size, 5000 * 100)
         self.assertEqual(self.texts(".frame.rest"), ["4,999 smaller scopes"])
         self.assertEqual((len(self.rows()), self.rows()[1]), (200, "s4998"))
         self.click("#more button", "Show more")

@@ -107,7 +107,11 @@ fn listing(
             &Change::Compared(numbers) if over.contains(line.name) => {
                 (percent(numbers), Some("worse"), Some("over the limit".into()))
             }
-            &Change::Compared(numbers) => (percent(numbers), tone(numbers, worse), None),
+            &Change::Compared(numbers) => {
+                // Beside a limit, only what breaks it looks bad.
+                let tone = tone(numbers, worse).filter(|&it| gates.is_empty() || it == "better");
+                (percent(numbers), tone, None)
+            }
             Change::Inexact(numbers, why) => {
                 (percent(*numbers), None, Some(format!("inexact: {why}")))
             }
@@ -127,9 +131,9 @@ fn listing(
         }
     };
     let remark = match worse {
-        Worse::Up => "less is better",
-        Worse::Down => "more is better",
-        Worse::Either => "",
+        Worse::Up => "Less is better. Grey bars are from before.",
+        Worse::Down => "More is better. Grey bars are from before.",
+        Worse::Either => "Grey bars are from before.",
     };
     let heads = ["Scope", "Before", "After", "Change"];
     Listing::new(&title(measure.name()), remark, heads, lines.iter().map(line), max_rows)

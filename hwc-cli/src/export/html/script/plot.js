@@ -1,7 +1,7 @@
 // Scales, axes and bars. Places are shares of the plot's size, so that charts fit any width.
 
 // A scale has `at(value)`, from 0 to 1, its inverse `valueAt(share)`, and round `ticks`.
-function linearScale(from, to, { most = 4, whole = false } = {}) {
+function linearScale(from, to, { most = 5, whole = false } = {}) {
   const rough = Math.max((to - from) / most, whole ? 1 : Number.MIN_VALUE);
   const power = 10 ** Math.floor(Math.log10(rough));
   const step = [1, 2, 5, 10].find((factor) => factor * power >= rough) * power;
@@ -64,7 +64,7 @@ function plot({ x, y, label }, ...marks) {
 // Bars of { from, to, value, text, kind }, where `from` and `to` are shares of the width.
 function barChart({ x, unit, label }, bars, ...marks) {
   const tallest = largest(bars.map((bar) => bar.value)) || 1;
-  const scale = linearScale(0, tallest * 1.05, { most: 5, whole: unit !== "number" && tallest >= 1 });
+  const scale = linearScale(0, tallest * 1.05, { whole: unit !== "number" && tallest >= 1 });
   const draw = ({ from, to, value, text, kind }) => {
     // A bar that is not 0 is always visible, be it one call among millions.
     const height = value > 0 ? Math.max(scale.at(value), 0.03) : 0;

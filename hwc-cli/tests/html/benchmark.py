@@ -1,0 +1,57 @@
+"""Usage: benchmark.py HWC...
+
+Prints the size and the opening time of the page that each hwc executable writes for 65,000 scopes.
+"""
+
+import json
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from browser import BROWSERS, chosen_browser
+from profiles import profile, scope
+
+GROUPS, SCOPES, CALLS, TRIALS = 65, 999, 10, 3
+DRAWN = """const done = arguments[0];
+    const check = () => (document.querySelector("[aria-busy=true]") ? requestAnimationFrame(check) : done());
+    requestAnimationFrame(check);"""
+
+
+def large_profile():
+    seeded = random.Random(1)
+
+    def leaf(group, number):
+        times = [seeded.randrange(100, 3000) for _ in range(CALLS)]
+        flops = {"DECLARED_FLOPS": CALLS * (100 + number)}
+        return scope(
+            f"app::stage_{group}::scope_{group}_{number}",
+            times,
+            counts=flops,
+            location=f"src/{group}.rs:{number}",
+        )
+
+    groups = [
+        scope(f"group {group}", 10**8, [leaf(group, n) for n in range(SCOPES)]) for group in range(GROUPS)
+    ]
+    return profile(scope("main", 10**10, groups), elapsed=10**10)
+
+
+def opening_time(page):
+    """In a browser of its own, so that it does not pay for freeing the last page."""
+    with BROWSERS[chosen_browser()]() as browser:
+        start = time.perf_counter()
+        browser.get(page.as_uri())
+        browser.execute_async_script(DRAWN)
+        return time.perf_counter() - start
+
+
+with tempfile.TemporaryDirectory() as folder:
+    source, page = Path(folder, "profile.json"), Path(folder, "page.html")
+    source.write_text(json.dumps(large_profile()))
+    for hwc in sys.argv[1:]:
+        subprocess.run([hwc, "report", source, "-o", page], check=True)
+        seconds = min(opening_time(page) for _ in range(TRIALS))
+        print(f"{hwc}: {page.stat().st_size / 1e6:.1f} MB, opens in {seconds:.2f} s")
