@@ -42,6 +42,9 @@ def large_profile():
 def opening_time(page):
     """In a browser of its own, so that it does not pay for freeing the last page."""
     with BROWSERS[chosen_browser()]() as browser:
+        # A browser's first page also waits for the browser to start.
+        browser.get(page.with_name("first.html").as_uri())
+        time.sleep(2)
         start = time.perf_counter()
         browser.get(page.as_uri())
         browser.execute_async_script(DRAWN)
@@ -50,6 +53,7 @@ def opening_time(page):
 
 with tempfile.TemporaryDirectory() as folder:
     source, page = Path(folder, "profile.json"), Path(folder, "page.html")
+    Path(folder, "first.html").write_text("<p>hwc")
     source.write_text(json.dumps(large_profile()))
     for hwc in sys.argv[1:]:
         subprocess.run([hwc, "report", source, "-o", page], check=True)

@@ -163,7 +163,7 @@ def simulated():
             "function": "app::kernel",
             "file": "src/kernel.rs",
             "line": 42,
-            "metrics": {INSTRUCTIONS: 45_000, "PAPI_FP_OPS": 30_000},
+            "metrics": {INSTRUCTIONS: 45_000, "PAPI_FP_OPS": 30_000, "VECTOR_FLOPS": 12_000},
         },
         {"function": "memcpy", "metrics": {INSTRUCTIONS: 15_000}},
     ]

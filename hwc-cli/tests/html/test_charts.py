@@ -61,9 +61,9 @@ class Details(PageTest):
         self.assertEqual(
             lines,
             [
-                ["Line", "Share", "Instructions", "FP ops"],
-                ["src/kernel.rs:42 app::kernel", "75%", "45,000°", "30,000°"],
-                ["memcpy", "25%", "15,000°", ""],
+                ["Line", "Share", "Instructions", "FP ops", "Vectorised"],
+                ["kernel.rs:42 app::kernel", "75%", "45,000°", "30,000°", "40%"],
+                ["memcpy", "25%", "15,000°", "", ""],
             ],
         )
 

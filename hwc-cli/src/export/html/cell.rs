@@ -61,8 +61,14 @@ impl Text {
 /// A mark beside a number, and its line in the legend.
 #[derive(Serialize)]
 pub struct Sign {
-    pub mark: &'static str,
-    pub meaning: String,
+    mark: &'static str,
+    meaning: String,
+}
+
+impl From<(&'static str, &'static str)> for Sign {
+    fn from((mark, meaning): (&'static str, &'static str)) -> Self {
+        Self { mark, meaning: meaning.into() }
+    }
 }
 
 /// The sign of each status.

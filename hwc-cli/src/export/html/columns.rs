@@ -8,6 +8,7 @@ use hwc_runtime::report;
 use serde::Serialize;
 
 use super::cell::{Cell, text};
+use super::titles::title;
 use crate::export::{Unit, additive};
 
 /// The metrics that are worth a column even if no scope asked for them.
@@ -62,20 +63,6 @@ impl<'a> Columns<'a> {
     }
 }
 
-/// A metric's name in words, where it has a short one.
-pub fn title(metric: &str) -> String {
-    text(match metric {
-        "PAPI_L1_DCM" => "L1 data misses",
-        "PAPI_L2_TCM" => "L2 misses",
-        "PAPI_L3_TCM" => "L3 misses",
-        _ if report::title(metric) != metric => report::title(metric),
-        // A meaning goes on to the fine print after its first clause.
-        _ => {
-            meaning(metric).and_then(|words| words.split([',', '.', ':']).next()).unwrap_or(metric)
-        }
-    })
-}
-
 fn meaning(metric: &str) -> Option<&'static str> {
     Event::known(metric)?.meaning()
 }
@@ -120,14 +107,27 @@ fn rates(profile: &Profile) -> Vec<Ratio<'static>> {
     let is_used = |rate: fn(&Row) -> Option<Value>| {
         profile.categories.iter().filter_map(rate).any(|rate| rate.number > 0.0)
     };
-    let [counted, declared] = [Row::counted_rate, Row::declared_rate].map(is_used);
+    let [counted, declared] = [counted_rate, declared_rate].map(is_used);
     let rate = |title, about, value: fn(&Row) -> _| Ratio::new(title, about, Unit::Number, value);
     let declared_title = if counted { "Decl. MFLOP/s" } else { "MFLOP/s" };
     let rates = [
-        counted.then(|| rate("MFLOP/s", "Counted flops over time", Row::counted_rate)),
-        declared.then(|| rate(declared_title, "Declared flops over time", Row::declared_rate)),
+        counted.then(|| rate("MFLOP/s", "Counted flops over time", counted_rate)),
+        declared.then(|| rate(declared_title, "Declared flops over time", declared_rate)),
     ];
     rates.into_iter().flatten().collect()
+}
+
+fn counted_rate(row: &Row) -> Option<Value> {
+    row.counted_rate().or(stated_rate(row).filter(|rate| rate.status != Status::Declared))
+}
+
+fn declared_rate(row: &Row) -> Option<Value> {
+    row.declared_rate().or(stated_rate(row).filter(|rate| rate.status == Status::Declared))
+}
+
+/// The rate of a file that gives one without its flops.
+fn stated_rate(row: &Row) -> Option<Value> {
+    row.rate().filter(|_| row.counted_rate().or(row.declared_rate()).is_none())
 }
 
 fn parallel_and_async() -> [Ratio<'static>; 4] {

@@ -6,15 +6,14 @@ use std::io::{self, Write};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use hwc_runtime::profile::{
-    self, Amount, COUNTED_FLOPS, LATENCY, Metric, Profile, Row, Status, ThreadRow, Value, WALL_TIME,
-};
+use hwc_runtime::profile::{self, LATENCY, Metric, Profile, Row, ThreadRow, Value, WALL_TIME};
 use hwc_runtime::report::units;
 use serde::Serialize;
 
 use super::cell::{Text, text};
-use super::columns::{Columns, title};
+use super::columns::{self, Columns};
 use super::distribution::Distribution;
+use super::lines;
 use super::listing::{Bar, Line, Listing, share};
 use super::overviews;
 use super::rows::Rows;
@@ -22,8 +21,6 @@ use crate::export::Unit;
 
 const PER_BLOCK: usize = 256;
 const MAX_THREADS: usize = 256;
-const MAX_LINES: usize = 30;
-const INSTRUCTIONS: &str = "PAPI_TOT_INS";
 
 /// The details of every row of [`Rows::distinct`], as gzipped JSON arrays in Base64.
 #[derive(Serialize)]
@@ -69,13 +66,9 @@ struct Series<'a> {
 impl<'a> Details<'a> {
     fn of(profile: &Profile, row: &'a Row, columns: &Columns) -> Self {
         let caveat =
-            |column: &super::columns::Metric| caveat(&column.title, row.metrics.get(column.name)?);
-        let listings = [
-            source_lines(row, columns),
-            by_thread(row, columns),
-            polls(row),
-            overviews::spreads(row),
-        ];
+            |column: &columns::Metric| caveat(&column.title, row.metrics.get(column.name)?);
+        let listings =
+            [lines::listing(row), by_thread(row, columns), polls(row), overviews::spreads(row)];
         Self {
             locations: row.locations().map(text).collect(),
             verdict: row.roofline.as_ref().map(|roofline| text(&roofline.verdict)),
@@ -181,38 +174,4 @@ fn by_thread(row: &Row, columns: &Columns) -> Option<Listing> {
     };
     let heads = ["Thread", "Calls"].into_iter().chain(metrics.iter().map(|it| it.title.as_str()));
     Listing::new("By thread", "", heads, threads.iter().map(line), MAX_THREADS)
-}
-
-/// The hottest line first, as the profile has them.
-fn source_lines(row: &Row, columns: &Columns) -> Option<Listing> {
-    let count =
-        |line: &profile::Line, name: &str| line.metrics.get(name).copied().map(Amount::as_f64);
-    let all: f64 = row.lines.iter().filter_map(|line| count(line, INSTRUCTIONS)).sum();
-    let is_used = |name: &&str| row.lines.iter().any(|line| count(line, name) > Some(0.0));
-    let further = columns.metrics.iter().filter(|it| it.main).map(|it| it.name);
-    let further = further.filter(|name| ![INSTRUCTIONS, COUNTED_FLOPS].contains(name));
-    let names =
-        Vec::from_iter([INSTRUCTIONS, COUNTED_FLOPS].into_iter().chain(further).filter(is_used));
-    let line = |line: &profile::Line| {
-        let part = count(line, INSTRUCTIONS).map(|instructions| share(instructions, all));
-        let counts = names.iter().map(|name| {
-            Some(Text::of(
-                Value { number: count(line, name)?, status: Status::Simulated },
-                Unit::of(name),
-            ))
-        });
-        let (name, note) = match &line.file {
-            Some(file) => (place(file, line.line), Some(text(&line.function))),
-            None => (text(&line.function), None),
-        };
-        let cells = [part.map(|part| Text::plain(&units::percent(part)))].into_iter().chain(counts);
-        Line { name, note, cells: cells.collect(), ..Line::default() }
-    };
-    let heads =
-        ["Line".into(), "Share".into()].into_iter().chain(names.iter().map(|name| title(name)));
-    Listing::new("Source lines", "self counts", heads, row.lines.iter().map(line), MAX_LINES)
-}
-
-fn place(file: &str, line: Option<u32>) -> String {
-    text(&line.map_or(file.into(), |line| format!("{file}:{line}")))
 }

@@ -8,8 +8,8 @@ use hwc_runtime::report::{headline, mark};
 use serde::Serialize;
 
 use super::cell::{self, Sign, Text, text};
-use super::columns::title;
 use super::listing::{Bar, Line, Listing, share};
+use super::titles::title;
 use crate::diff::compare::{self, Change, percent};
 use crate::diff::comparison::{Comparison, Finding};
 use crate::diff::limit::Worse;
@@ -127,7 +127,7 @@ fn listing(
             bar: Some(Bar::Pair(line.values.map(|value| share(size(value), most)))),
             cells: vec![before, after, Some(Text::plain(&change))],
             tone,
-            scope: None,
+            ..Line::default()
         }
     };
     let remark = match worse {

@@ -21,6 +21,8 @@ pub struct Line {
     pub name: String,
     /// The index of the category that it stands for.
     pub scope: Option<usize>,
+    /// What shows under the pointer, if not the name.
+    pub about: Option<String>,
     /// Smaller text beneath the name.
     pub note: Option<String>,
     pub bar: Option<Bar>,

@@ -5,11 +5,13 @@ mod columns;
 mod details;
 mod diff;
 mod distribution;
+mod lines;
 mod listing;
 mod overviews;
 mod page;
 mod roofline;
 mod rows;
+mod titles;
 
 use std::io::{self, Write};
 

@@ -67,10 +67,7 @@ impl<'a> Page<'a> {
             statuses: cell::statuses(),
             flags: rows::flags(),
             too_short: rows::TOO_SHORT,
-            threaded: Sign {
-                mark: "×n",
-                meaning: "ran on n threads: its time is their sum, and its rate that of one".into(),
-            },
+            threaded: report::THREADS.into(),
             metrics: columns.metrics,
             ratios: columns.ratios,
         })

@@ -27,15 +27,11 @@ pub struct Flag {
 }
 
 pub fn flags() -> [Flag; 3] {
-    let flag = |bit, column: &str, (mark, meaning): (&'static str, &str)| Flag {
-        bit,
-        column: column.into(),
-        sign: Sign { mark, meaning: meaning.into() },
-    };
-    let muted = ("ø", "muted: some calls were counted but not measured (`HWC_MUTE_BELOW`)");
+    let flag =
+        |bit, column: &str, sign: (_, _)| Flag { bit, column: column.into(), sign: sign.into() };
     [
         flag(OPEN, "calls", report::OPEN),
-        flag(MUTED, "calls", muted),
+        flag(MUTED, "calls", report::MUTED),
         flag(HIGH_OVERHEAD, &format!("total {WALL_TIME}"), report::OVERHEAD),
     ]
 }
@@ -132,7 +128,7 @@ impl<'a> Rows<'a> {
         let ratios = columns.ratios.iter().map(|ratio| (ratio.value)(row).map(Cell));
         let flags = [
             (OPEN, row.open > 0),
-            (HIGH_OVERHEAD, row.has_high_overhead()),
+            (HIGH_OVERHEAD, report::still_has_overhead(self.profile, row)),
             (MUTED, row.muted > 0),
             (TOO_SHORT, row.is_too_short()),
         ];

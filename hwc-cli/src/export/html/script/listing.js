@@ -27,7 +27,12 @@ function listing({ heads, lines, rest }, nameOf = plainName, styleOf = () => nul
     el(
       "tr",
       { class: [line.tone], style: styleOf(line) },
-      el("td", { title: line.name }, el("div.scope", null, nameOf(line)), line.note && hint(line.note)),
+      el(
+        "td",
+        { title: line.about ?? line.name },
+        el("div.scope", null, nameOf(line)),
+        line.note && hint(line.note),
+      ),
       hasBars &&
         el(
           "td.gauge",
