@@ -4,6 +4,7 @@ Prints the size and the opening time of the page that each hwc executable writes
 """
 
 import json
+import os
 import random
 import subprocess
 import sys
@@ -39,16 +40,25 @@ def large_profile():
     return profile(scope("main", 10**10, groups), elapsed=10**10)
 
 
+def cpu_time(pid):
+    """Of a process and all beneath it, in seconds."""
+    ticks = sum(map(int, Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()[11:15]))
+    children = [
+        child for tasks in Path(f"/proc/{pid}/task").glob("*/children") for child in tasks.read_text().split()
+    ]
+    return ticks / os.sysconf("SC_CLK_TCK") + sum(map(cpu_time, children))
+
+
 def opening_time(page):
-    """In a browser of its own, so that it does not pay for freeing the last page."""
+    """Wall and CPU time, in a browser of its own so that it does not pay for freeing the last page."""
     with BROWSERS[chosen_browser()]() as browser:
         # A browser's first page also waits for the browser to start.
         browser.get(page.with_name("first.html").as_uri())
         time.sleep(2)
-        start = time.perf_counter()
+        wall, cpu = time.perf_counter(), cpu_time(browser.service.process.pid)
         browser.get(page.as_uri())
         browser.execute_async_script(DRAWN)
-        return time.perf_counter() - start
+        return time.perf_counter() - wall, cpu_time(browser.service.process.pid) - cpu
 
 
 with tempfile.TemporaryDirectory() as folder:
@@ -57,5 +67,5 @@ with tempfile.TemporaryDirectory() as folder:
     source.write_text(json.dumps(large_profile()))
     for hwc in sys.argv[1:]:
         subprocess.run([hwc, "report", source, "-o", page], check=True)
-        seconds = min(opening_time(page) for _ in range(TRIALS))
-        print(f"{hwc}: {page.stat().st_size / 1e6:.1f} MB, opens in {seconds:.2f} s")
+        wall, cpu = map(min, zip(*[opening_time(page) for _ in range(TRIALS)]))
+        print(f"{hwc}: {page.stat().st_size / 1e6:.1f} MB, opens in {wall:.2f} s, or {cpu:.2f} s of CPU")

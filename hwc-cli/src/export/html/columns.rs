@@ -24,7 +24,7 @@ pub struct Metric<'a> {
     /// Whether it has a button and a column. The others are in a menu.
     pub main: bool,
     /// The sum over the outermost scopes.
-    pub total: Option<Cell>,
+    pub sum: Option<Cell>,
     /// What shares are taken of, and the heading of their column.
     whole: f64,
     share_title: &'static str,
@@ -80,7 +80,7 @@ fn metrics(profile: &Profile) -> Vec<Metric<'_>> {
             about: text(&meaning(name).map_or(name.into(), |words| format!("{name}: {words}"))),
             unit: Unit::of(name),
             main: name == primary || is_wanted && sum > 0.0,
-            total: total.map(Cell),
+            sum: total.map(Cell),
             whole: run_time.unwrap_or(sum),
             share_title: if run_time.is_some() { "% of run" } else { "% of all" },
             outside: run_time.and_then(|time| Some(time * (1.0 - profile.share_in_scopes()?))),

@@ -12,7 +12,7 @@ use super::details::Blocks;
 use super::listing::Listing;
 use super::overviews::{self, Ranks};
 use super::roofline::Roofline;
-use super::rows::{self, Category, Flag, Node, Rows};
+use super::rows::{self, Flag, Rows, Table};
 use crate::export::weakest_status;
 
 #[derive(Serialize)]
@@ -25,8 +25,7 @@ pub struct Page<'a> {
     remark: Option<String>,
     metrics: Vec<Metric<'a>>,
     ratios: Vec<Ratio<'a>>,
-    categories: Vec<Category>,
-    nodes: Vec<Node>,
+    table: Table,
     details: Blocks,
     roofline: Option<Roofline>,
     ranks: Option<Ranks>,
@@ -46,7 +45,6 @@ type Figure = (String, Text, &'static str);
 impl<'a> Page<'a> {
     pub fn of(profile: &'a Profile) -> io::Result<Self> {
         let (columns, rows) = (Columns::of(profile), Rows::of(profile));
-        let (categories, nodes) = rows.packed(&columns);
         Ok(Self {
             title: text(&profile.run.program),
             headline: [report::headline(profile).iter().map(|fact| text(fact)).collect()],
@@ -56,8 +54,7 @@ impl<'a> Page<'a> {
                 let count = units::grouped(profile.processes.len() as u64);
                 format!("Calls, totals and the run's time are summed over {count} processes.")
             }),
-            categories,
-            nodes,
+            table: rows.table(&columns),
             details: Blocks::of(profile, &rows, &columns)?,
             roofline: profile.machine.as_ref().and_then(|it| Roofline::of(it, &rows.categories)),
             ranks: Ranks::of(profile),
@@ -79,11 +76,7 @@ fn figures(profile: &Profile, columns: &Columns) -> Vec<Figure> {
     let Some(in_scopes) = profile.share_in_scopes() else {
         let total = |metric: &Metric| {
             let title = format!("{} in scopes", metric.title);
-            Some((
-                title,
-                Text::of(metric.total?.0, metric.unit),
-                "The sum over the outermost scopes",
-            ))
+            Some((title, Text::of(metric.sum?.0, metric.unit), "The sum over the outermost scopes"))
         };
         return columns.metrics.iter().filter(|it| it.main).filter_map(total).take(3).collect();
     };

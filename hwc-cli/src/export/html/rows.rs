@@ -1,12 +1,13 @@
-//! The rows of the table. There can be 130,000, so they are arrays, which `model.js` unpacks.
+//! The rows of the table. There can be 130,000, so they are written column by column: a browser
+//! reads a few long arrays several times faster than many short ones.
 
 use std::collections::HashMap;
 
-use hwc_runtime::profile::{Amount, Profile, Row, Summary, WALL_TIME};
+use hwc_runtime::profile::{Amount, Profile, Row, Summary, Value, WALL_TIME};
 use hwc_runtime::report::{self, ShortNames};
 use serde::Serialize;
 
-use super::cell::{Cell, Sign, text};
+use super::cell::{Short, Sign, text};
 use super::columns::Columns;
 
 /// How many parts of the run a row's strip has.
@@ -36,10 +37,25 @@ pub fn flags() -> [Flag; 3] {
     ]
 }
 
-/// Calls, flags, threads (0 if unknown), each metric's total, self, p50 and p99, the ratios, and
-/// the strip.
+/// All rows, as `model.js` links them.
 #[derive(Serialize)]
-struct Numbers(u64, u8, u64, Vec<Option<[Option<Cell>; 4]>>, Vec<Option<Cell>>, String);
+pub struct Table {
+    /// An entry for each category.
+    names: Vec<String>,
+    short_names: Vec<ShortName>,
+    /// An entry for each node: its category's index, its depth, and the index of its numbers.
+    node_categories: Vec<usize>,
+    node_depths: Vec<usize>,
+    node_numbers: Vec<usize>,
+    /// The rest have an entry for each of [`Rows::distinct`].
+    calls: Vec<u64>,
+    flags: Vec<u8>,
+    threads: Vec<u64>,
+    strips: Vec<String>,
+    /// In the order of the page's metrics and ratios.
+    metrics: Vec<Parts>,
+    ratios: Vec<Option<Column>>,
+}
 
 #[derive(Serialize)]
 #[serde(untagged)]
@@ -49,13 +65,32 @@ enum ShortName {
     Other(String),
 }
 
-/// Its name, short name and numbers.
 #[derive(Serialize)]
-pub struct Category(String, ShortName, Numbers);
+struct Parts {
+    total: Option<Column>,
+    #[serde(rename = "self")]
+    own: Option<Column>,
+    p50: Option<Column>,
+    p99: Option<Column>,
+}
 
-/// Its category's index, its depth, and its numbers unless they are the category's.
 #[derive(Serialize)]
-pub struct Node(usize, usize, Option<Numbers>);
+struct Column {
+    numbers: Vec<Option<Short>>,
+    /// A digit for each row's status. The measured ones at the end are left off.
+    statuses: String,
+}
+
+impl Column {
+    /// `None` if no row has a value.
+    fn of(values: impl Iterator<Item = Option<Value>>) -> Option<Self> {
+        let digit = |value: Option<Value>| char::from(b'0' + value.map_or(0, |it| it.status as u8));
+        let (numbers, statuses): (Vec<_>, String) =
+            values.map(|value| (value.map(|it| Short(it.number)), digit(value))).unzip();
+        let statuses = statuses.trim_end_matches('0').into();
+        numbers.iter().any(Option::is_some).then_some(Self { numbers, statuses })
+    }
+}
 
 /// The rows of a profile, in the order of the page.
 pub struct Rows<'a> {
@@ -102,45 +137,58 @@ impl<'a> Rows<'a> {
         self.categories.iter().copied().chain(self.nodes.iter().filter_map(|node| node.row))
     }
 
-    pub fn packed(&self, columns: &Columns) -> (Vec<Category>, Vec<Node>) {
-        let names = ShortNames::new(self.categories.iter().map(|row| row.name.as_str()));
-        let category = |row: &&Row| {
-            let [name, short] = [&row.name, &*names.get(&row.name)].map(text);
-            let short = match name.strip_suffix(&short) {
-                Some(start) => ShortName::Ending(start.encode_utf16().count()),
-                None => ShortName::Other(short),
-            };
-            Category(name, short, self.numbers(row, columns))
+    pub fn table(&self, columns: &Columns) -> Table {
+        let shortener = ShortNames::new(self.categories.iter().map(|row| row.name.as_str()));
+        let name = |row: &&Row| {
+            let [name, short] = [&row.name, &*shortener.get(&row.name)].map(text);
+            let ending = name.strip_suffix(&short).map(|start| start.encode_utf16().count());
+            (name, ending.map_or(ShortName::Other(short), ShortName::Ending))
         };
-        let node = |&Place { category, depth, row }: &Place| {
-            Node(category, depth, row.map(|row| self.numbers(row, columns)))
-        };
-        (self.categories.iter().map(category).collect(), self.nodes.iter().map(node).collect())
+        let (names, short_names) = self.categories.iter().map(name).unzip();
+        let mut further = self.categories.len()..;
+        let numbers = |node: &Place| node.row.and_then(|_| further.next()).unwrap_or(node.category);
+        Table {
+            names,
+            short_names,
+            node_categories: self.nodes.iter().map(|node| node.category).collect(),
+            node_depths: self.nodes.iter().map(|node| node.depth).collect(),
+            node_numbers: self.nodes.iter().map(numbers).collect(),
+            calls: self.distinct().map(|row| row.calls).collect(),
+            flags: self.distinct().map(|row| self.flags(row)).collect(),
+            threads: self.distinct().map(threads).collect(),
+            strips: self.distinct().map(|row| self.strip(row)).collect(),
+            metrics: columns.metrics.iter().map(|metric| self.parts(metric.name)).collect(),
+            ratios: columns
+                .ratios
+                .iter()
+                .map(|it| Column::of(self.distinct().map(&it.value)))
+                .collect(),
+        }
     }
 
-    fn numbers(&self, row: &Row, columns: &Columns) -> Numbers {
-        let metrics = columns.metrics.iter().map(|column| {
-            let metric = row.metric(column.name)?;
-            let Summary { p50, p99, .. } = metric.summary();
-            let cell = |amount: Option<Amount>| Some(Cell::new(amount?.as_f64(), metric.status));
-            Some([cell(metric.total), metric.own_value().map(Cell), cell(p50), cell(p99)])
-        });
-        let ratios = columns.ratios.iter().map(|ratio| (ratio.value)(row).map(Cell));
+    fn parts(&self, name: &str) -> Parts {
+        let metrics = || self.distinct().map(|row| row.metric(name));
+        let summaries = Vec::from_iter(metrics().map(|it| Some((it?.summary(), it?.status))));
+        let percentile = |pick: fn(Summary) -> Option<Amount>| {
+            let value = |(summary, status)| Some(Value { number: pick(summary)?.as_f64(), status });
+            Column::of(summaries.iter().map(|summary| summary.and_then(value)))
+        };
+        Parts {
+            total: Column::of(self.distinct().map(|row| row.metric(name).and(row.value(name)))),
+            own: Column::of(metrics().map(|metric| metric?.own_value())),
+            p50: percentile(|summary| summary.p50),
+            p99: percentile(|summary| summary.p99),
+        }
+    }
+
+    fn flags(&self, row: &Row) -> u8 {
         let flags = [
             (OPEN, row.open > 0),
             (HIGH_OVERHEAD, report::still_has_overhead(self.profile, row)),
             (MUTED, row.muted > 0),
             (TOO_SHORT, row.is_too_short()),
         ];
-        let flags = flags.iter().filter(|flag| flag.1).map(|flag| flag.0).sum();
-        Numbers(
-            row.calls,
-            flags,
-            threads(row),
-            metrics.collect(),
-            ratios.collect(),
-            self.strip(row),
-        )
+        flags.iter().filter(|flag| flag.1).map(|flag| flag.0).sum()
     }
 
     /// A digit for the mean time of a call in each part of the run: 0 for no calls, 9 for the most.

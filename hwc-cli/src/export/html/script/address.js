@@ -7,14 +7,13 @@ const nodeAt = (names) =>
   names.reduce((node, name) => node?.children.find(({ category }) => category.name === name), root);
 
 // The page opens on the row with the most work of its own.
-function costliestRow() {
-  const own = (row) =>
-    (metrics[0] && !isUnranked(row, metrics[0]) && numberOf(cellOf(row, metrics[0], SELF))) || 0;
+function costliestRow([metric]) {
+  const own = (row) => (metric && !isUnranked(row, metric) && metric.self?.numbers[row.at]) || 0;
   const rows = nodes.length ? nodes : categories;
   return rows.reduce((best, row) => (own(row) > own(best) ? row : best), rows[0]);
 }
 
-const FIRST_ROW = costliestRow();
+const FIRST_ROW = costliestRow(metrics);
 
 function stateOfAddress() {
   const query = new URLSearchParams(location.hash.slice(1));
@@ -29,7 +28,7 @@ function stateOfAddress() {
     sort: query.get("sort") ?? "",
     ascending: query.has("ascending"),
     // The ids of the nodes that are folded or unfolded against their default.
-    toggled: new Set(query.getAll("toggle")),
+    toggled: new Set(query.getAll("toggle").map(Number)),
     limit: Math.max(Number(query.get("rows")) || 0, ROWS_AT_A_TIME),
     roofs: query.get("roofs") ?? "",
   };

@@ -19,19 +19,8 @@ function whereOf(row, choose) {
   );
 }
 
-// Every total and ratio that the row has, as { title, unit, main, cell }.
-function figuresOf(row, metric) {
-  const total = (of) => ({ ...of, cell: cellOf(row, of, TOTAL) });
-  const share = (of) => ({ title: of.share_title, unit: "percent", main: true, cell: shareOf(row, of) });
-  return [
-    { title: "Calls", unit: "calls", main: true, cell: row.numbers.calls },
-    ...(metric ? [{ ...total(metric), main: true }, share(metric)] : []),
-    ...data.ratios.map((ratio, at) => ({ ...ratio, cell: row.numbers.ratios[at] })),
-    ...metrics.filter((other) => other !== metric).map(total),
-  ].filter(({ cell }) => cell != null);
-}
-
-const summaryOf = (figures) => facts(figures.map(({ title, unit, cell }) => [title, shown(cell, unit)]));
+// The histogram has the percentiles.
+const SHOWN_ELSEWHERE = ["p50", "p99"];
 
 async function drawDetail({ chosen: row, metric }, choose) {
   if (!row) return $("detail").setAttribute("aria-busy", false);
@@ -42,11 +31,13 @@ async function drawDetail({ chosen: row, metric }, choose) {
   if (turn !== detailTurn) return;
 
   // Threads and source lines are known by name, and not for each call path.
-  const byName = row.numbers === category.numbers ? [] : whole.listings;
-  const part = (table) => el("div.part", null, heading(table.title, table.remark), listing(table));
+  const byName = row.at === category.at ? [] : whole.listings;
+  const part = (list) => el("div.part", null, heading(list.title, list.remark), listing(list));
   const distributions = own.distributions.filter(({ of }) => of == null || of === metric?.index);
-  const figures = figuresOf(row, metric);
-  const minor = figures.filter(({ main }) => !main);
+  const columns = columnsFor(metric).filter(
+    ({ id, cell }) => cell(row) != null && !SHOWN_ELSEWHERE.includes(id),
+  );
+  const [main, minor] = [true, false].map((isMain) => columns.filter((column) => column.main === isMain));
   const back = () => ($("table").querySelector(".chosen .name") ?? $("filter")).focus();
 
   keepingFocus(() =>
@@ -63,12 +54,12 @@ async function drawDetail({ chosen: row, metric }, choose) {
         own.verdict && el("p.verdict", null, own.verdict),
         own.caveats.map((caveat) => el("p.caveat", null, prose(caveat))),
       ),
-      summaryOf(figures.filter(({ main }) => main)),
+      factsOf(row, main),
       distributions.map(histogram),
       own.series && seriesCharts(own.series),
       own.listings.map(part),
       byName.length > 0 && [el("p.pooled", null, `In all call paths of ${category.short}`), byName.map(part)],
-      minor.length > 0 && el("div.minor", null, heading("Other metrics"), summaryOf(minor)),
+      minor.length > 0 && el("div.minor", null, heading("Other metrics"), factsOf(row, minor)),
     ),
   );
   $("detail").style = hueOf(row);

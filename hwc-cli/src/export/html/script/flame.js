@@ -8,23 +8,16 @@ const LABELLED = 0.04;
 // A scope's frame must hold its children's, which on several threads can outlast it.
 function weigh(node, metric) {
   const beneath = node.children.reduce((sum, child) => sum + weigh(child, metric), 0);
-  node.weight = Math.max(totalOf(node, metric) ?? 0, beneath);
+  node.weight = Math.max(numberOf(totalOf(node, metric)) ?? 0, beneath);
   return node.weight;
 }
 
 function frameTip(node, metric) {
-  const { calls, ratios } = node.numbers;
-  const share = shareOf(node, metric);
-  const widened = node !== root && node.weight > (totalOf(node, metric) ?? 0);
+  const widened = node !== root && node.weight > (numberOf(totalOf(node, metric)) ?? 0);
+  const columns = columnsFor(metric).filter(({ main }) => main);
   return [
     el("h3", null, node.category?.name ?? "All scopes"),
-    facts([
-      ["Calls", shown(calls, "calls")],
-      [metric.title, shown(cellOf(node, metric, TOTAL), metric.unit)],
-      [metric.share_title, shown(share, "percent")],
-      ["Self", shown(cellOf(node, metric, SELF), metric.unit)],
-      ...data.ratios.map(({ title, unit, main }, at) => [title, main && shown(ratios[at], unit)]),
-    ]),
+    factsOf(node, columns),
     threadsOf(node) && hint("Its time is summed over threads."),
     widened && hint("Drawn as wide as the scopes inside it, which add up to more."),
   ];
@@ -50,11 +43,7 @@ function drawFlame(state, change) {
     const { category } = node;
     const attributes = {
       class: category
-        ? [
-            isAbove && "above",
-            isChosen(node, chosen) && "chosen",
-            !category.lowerName.includes(filter) && "faded",
-          ]
+        ? [isAbove && "above", isChosen(node, chosen) && "chosen", !category.matches(filter) && "faded"]
         : ["all"],
       style: hueOf(node),
       "aria-label": category?.name ?? "All scopes",
@@ -63,8 +52,8 @@ function drawFlame(state, change) {
       ...tip(() => frameTip(node, metric)),
     };
     const figures = [
-      el("span", null, shown(cellOf(node, metric, TOTAL), metric.unit), threadsOf(node)),
-      el("span", null, shown(shareOf(node, metric), "percent")),
+      el("span", null, shown(totalOf(node, metric), metric.unit), threadsOf(node)),
+      el("span", null, shown(shareOf(totalOf(node, metric), metric), "percent")),
     ];
     place("button.frame", node.depth, left, width, attributes, category?.short ?? "All scopes", figures);
   }

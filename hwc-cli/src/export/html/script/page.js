@@ -61,12 +61,12 @@ function draw() {
 }
 
 // A listing whose lines are categories, each of which can be chosen.
-function scopeListing(table) {
+function scopeListing(list) {
   const nameOf = ({ scope }) => {
     const category = categories[scope];
     return [dotOf(category), el("button.text", { onclick: () => choose(category) }, category.short)];
   };
-  return listing(table, nameOf, ({ scope }) => hueOf(categories[scope]));
+  return listing(list, nameOf, ({ scope }) => hueOf(categories[scope]));
 }
 
 function drawFixedParts() {
@@ -79,8 +79,8 @@ function drawFixedParts() {
   const verdicts = data.roofline?.verdicts;
   if (verdicts) fill($("verdicts"), scopeListing(verdicts), hint(verdicts.remark));
   if (data.ranks) fill($("ranks"), rankChart(data.ranks));
-  const section = (table) =>
-    el("section", null, el("h2", null, table.title), table.remark && hint(table.remark), scopeListing(table));
+  const section = (list) =>
+    el("section", null, el("h2", null, list.title), list.remark && hint(list.remark), scopeListing(list));
   fill($("overviews"), data.overviews.map(section));
   const card = (id, title, pairs) => pairs.length && fill($(id), el("h2", null, title), facts(pairs));
   card("machine", "Machine", data.machine);

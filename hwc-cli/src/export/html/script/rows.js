@@ -11,26 +11,38 @@ const needleOf = ({ filter }) => filter.trim().toLowerCase();
 const isChosen = (row, chosen) => row === chosen || row.category === chosen || row === chosen?.category;
 
 // A column has an `id` to sort by, and `cell(row)`. A metric's total has the same id wherever it stands.
-function columnsFor(metric) {
-  const total = (of) => ({ ...of, id: `total ${of.name}`, cell: (row) => cellOf(row, of, TOTAL) });
-  const part = (id, title, at) => ({ id, title, unit: metric.unit, cell: (row) => cellOf(row, metric, at) });
-  const ratio = (of, at) => ({ ...of, id: `ratio ${of.title}`, cell: (row) => row.numbers.ratios[at] });
-  const share = {
-    id: "share",
-    title: metric?.share_title,
-    unit: "percent",
-    cell: (row) => shareOf(row, metric),
-  };
-  const columns = [
-    { id: "calls", title: "Calls", unit: "calls", cell: (row) => row.numbers.calls },
-    ...(metric
-      ? [total(metric), share, part("self", "Self", SELF), part("p50", "p50", P50), part("p99", "p99", P99)]
-      : []),
-    ...data.ratios.map(ratio).filter(({ main }) => main),
-    ...metrics.filter((other) => other.main && other !== metric).map(total),
-  ];
-  return columns.filter((column) => categories.some((row) => column.cell(row) != null));
+const CALLS = { id: "calls", title: "Calls", unit: "calls", main: true, cell: ({ at }) => table.calls[at] };
+const totalColumn = (metric) => ({
+  ...metric,
+  id: `total ${metric.name}`,
+  cell: (row) => totalOf(row, metric),
+});
+const ratioColumn = (ratio) => ({
+  ...ratio,
+  id: `ratio ${ratio.title}`,
+  cell: (row) => cellOf(row, ratio.column),
+});
+
+// The chosen metric's total, share, self value and percentiles, as far as any row has them.
+function columnsOfChosen(metric) {
+  const cell = (row) => shareOf(totalOf(row, metric), metric);
+  const share = { id: "share", title: metric.share_title, unit: "percent", cell };
+  const part = ([id, title]) =>
+    metric[id] && { id, title, unit: metric.unit, cell: (row) => cellOf(row, metric[id]) };
+  const parts = Object.entries({ self: "Self", p50: "p50", p99: "p99" }).map(part);
+  const columns = [totalColumn(metric), metric.whole > 0 && share, ...parts];
+  return columns.filter(Boolean).map((column) => ({ ...column, main: true }));
 }
+
+// All columns, of which the table shows those that are `main`.
+function columnsFor(metric) {
+  const others = metrics.filter((other) => other !== metric).map(totalColumn);
+  return [CALLS, ...(metric ? columnsOfChosen(metric) : []), ...ratios.map(ratioColumn), ...others];
+}
+
+// A row's values in these columns, as terms.
+const factsOf = (row, columns) =>
+  facts(columns.map(({ title, unit, cell }) => [title, shown(cell(row), unit)]));
 
 // The id of the column that the rows are sorted by: the one asked for, if the table has it.
 function sortedBy(columns, { sort, metric }) {
@@ -65,7 +77,7 @@ function ancestorsOf(matches) {
 // A filter keeps its matches and the paths to them. Unfolding a match shows what is inside it.
 function visibleLines(state, order) {
   const needle = needleOf(state);
-  const isMatch = ({ category }) => category.lowerName.includes(needle);
+  const isMatch = ({ category }) => category.matches(needle);
   if (state.flat)
     return categories
       .filter(isMatch)
@@ -74,7 +86,7 @@ function visibleLines(state, order) {
 
   const ancestors = ancestorsOf(needle ? categories.filter(isMatch) : []);
   const isLarge = (node) =>
-    metrics[0] && totalOf(node, metrics[0]) >= numberOf(metrics[0].total) * OPEN_SHARE;
+    metrics[0] && numberOf(totalOf(node, metrics[0])) >= numberOf(metrics[0].sum) * OPEN_SHARE;
   const beginsOpen = (node) =>
     needle ? ancestors.has(node) : nodes.length <= ROWS_AT_A_TIME || Boolean(isLarge(node));
   const lines = [];

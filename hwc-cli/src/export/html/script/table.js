@@ -13,8 +13,8 @@ function highlighted(text, needle) {
 }
 
 // Where the filter found a name, if the name as shown may not tell.
-function matchHint({ name, short, lowerName }, needle) {
-  const [inShort, inFull] = [short.toLowerCase(), lowerName].map((text) => text.indexOf(needle));
+function matchHint({ name, short }, needle) {
+  const [inShort, inFull] = [short, name].map((text) => text.toLowerCase().indexOf(needle));
   if (
     !needle ||
     inFull < 0 ||
@@ -26,20 +26,16 @@ function matchHint({ name, short, lowerName }, needle) {
 }
 
 function shareBar(row, metric) {
-  const part = (selector, at) =>
-    el(selector, { style: `width: ${length(Math.min(numberOf(shareOf(row, metric, at)) ?? 0, 1))}` });
-  return el(
-    "div.share",
-    { title: "The total, and in the stronger shade, self" },
-    part("i", TOTAL),
-    part("i.own", SELF),
-  );
+  const share = (column) => Math.min(numberOf(shareOf(cellOf(row, column), metric)) ?? 0, 1);
+  const part = (selector, column) => el(selector, { style: `width: ${length(share(column))}` });
+  const title = "The total, and in the stronger shade, self";
+  return el("div.share", { title }, part("i", metric.total), part("i.own", metric.self));
 }
 
-// `strip` has a digit for each part of the run, from 0 for no calls to 9 for the slowest.
-function stripOf({ numbers: { strip } }) {
-  const bar = (digit) => el("i", { style: `height: ${length(digit / 9)}` });
-  return strip && el("div.strip", { title: "The mean time of a call, over the run" }, [...strip].map(bar));
+// A strip has a digit for each part of the run, from 0 for no calls to 9 for the slowest.
+function stripOf({ at }) {
+  const bars = [...table.strips[at]].map((digit) => el("i", { style: `height: ${length(digit / 9)}` }));
+  return bars.length > 0 && el("div.strip", { title: "The mean time of a call, over the run" }, bars);
 }
 
 // The row for the time that no scope covers.
@@ -52,11 +48,11 @@ function outsideRow(columns, metric, hasStrips) {
 function drawTable(state, change, choose) {
   const { metric } = state;
   const needle = needleOf(state);
-  const columns = columnsFor(metric);
+  const columns = columnsFor(metric).filter(({ main }) => main);
   const sorted = sortedBy(columns, state);
   const lines = visibleLines(state, orderFor(columns, state));
   const drawn = lines.slice(0, state.limit);
-  const hasStrips = drawn.some(({ row }) => row.numbers.strip);
+  const hasStrips = drawn.some(({ row }) => table.strips[row.at]);
   const signs = new Set();
 
   function head({ id, title, about }) {
@@ -81,7 +77,7 @@ function drawTable(state, change, choose) {
   function cell(row, { id, unit, cell }) {
     const value = cell(row);
     if (value == null) return el("td");
-    const flags = data.flags.filter(({ column, bit }) => column === id && row.numbers.flags & bit);
+    const flags = data.flags.filter(({ column, bit }) => column === id && table.flags[row.at] & bit);
     const marks = statusOf(value) > 0 ? [data.statuses[statusOf(value)], ...flags] : flags;
     for (const sign of marks) signs.add(sign);
     const text = [UNITS[unit](numberOf(value)), el("span.marks", null, marks.map(markOf))];
