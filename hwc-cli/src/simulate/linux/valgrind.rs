@@ -15,6 +15,8 @@ const OPTIONS: &[&str] = &[
     "--quiet",
     "--sigill-diagnostics=yes",
     "--vgdb=no",
+    "--run-libc-freeres=no",
+    "--run-cxx-freeres=no",
     // A thread that spins must not starve the one that it waits for.
     "--fair-sched=try",
     "--max-threads=2000",

@@ -35,7 +35,8 @@ const ARCH: &str = if cfg!(target_arch = "aarch64") { "arm64" } else { "amd64" }
 
 /// A tool is a static executable with no C library, at an address that programs leave free.
 const FLAGS: &str = "-O2 -fno-stack-protector -fno-builtin -fno-strict-aliasing -static -no-pie \
-    -nodefaultlibs -nostartfiles -u _start -Wl,--build-id=none -Wl,-Ttext-segment=0x58000000";
+    -nodefaultlibs -nostartfiles -u _start -Wl,--build-id=none -Wl,-Ttext-segment=0x58000000 \
+    -Wl,--wrap=vgPlain_di_notify_mmap";
 
 /// What a machine needs for `hwc simulate`.
 pub const INSTALL: &str = "`apt install valgrind gcc` on Debian or Ubuntu, `dnf install valgrind \

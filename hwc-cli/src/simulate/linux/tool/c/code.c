@@ -92,7 +92,7 @@ static const Effect *effect_of(Addr address, UInt length) {
     if (known) return &known->effect;
 
     // A question costs two context switches, so it asks about the code that follows too.
-    enum { WINDOW = 768 };
+    enum { WINDOW = 384 };
     static Effect effects[WINDOW];
     SizeT window = VG_MIN(WINDOW, VG_PGROUNDUP(address + length) - address);
     ULong count;

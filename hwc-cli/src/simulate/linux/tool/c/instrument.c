@@ -249,6 +249,14 @@ static void count_program_block(const IRSB *in, Int first, const Object *object,
 
 static IRExpr *stack_pointer(const VexGuestLayout *layout) { return compute(IRExpr_Get(layout->offset_SP, Ity_I64)); }
 
+// Most code that hwc runs first is never run by the program, and is quicker with no counting. What
+// both run, such as `memcpy`, is translated again when the program gets to it.
+static void translate_again_if(IRExpr *condition, Addr block, const VexGuestLayout *layout) {
+    emit(IRStmt_Put(offsetof(VexGuestArchState, guest_CMSTART), word(block)));
+    emit(IRStmt_Put(offsetof(VexGuestArchState, guest_CMLEN), word(1)));
+    emit(IRStmt_Exit(condition, Ijk_InvalICache, IRConst_U64(block), layout->offset_IP));
+}
+
 static IRSB *instrument(VgCallbackClosure *closure, IRSB *in, const VexGuestLayout *layout, const VexGuestExtents *extents,
                         const VexArchInfo *host, IRType guest_word, IRType host_word) {
     const Object *object = object_at(extents->base[0]);
@@ -260,9 +268,11 @@ static IRSB *instrument(VgCallbackClosure *closure, IRSB *in, const VexGuestLayo
     while (first < in->stmts_used && in->stmts[first]->tag != Ist_IMark) emit(in->stmts[first++]);
     if (first == in->stmts_used) return run.out;
 
-    if (is_own(object, extents->base[0])) {
-        IRExpr *is_entry = binary(Iop_CmpEQ64, load(word((HWord)&own_frame)), word(NOT_IN_OWN_CODE));
-        emit_call(is_entry, set_own_frame, mkIRExprVec_1(stack_pointer(layout)));
+    Bool is_entry_point = is_own(object, extents->base[0]);
+    if (is_entry_point || own_frame != NOT_IN_OWN_CODE) {
+        IRExpr *is_from_program = binary(Iop_CmpEQ64, load(word((HWord)&own_frame)), word(NOT_IN_OWN_CODE));
+        if (is_entry_point) emit_call(is_from_program, set_own_frame, mkIRExprVec_1(stack_pointer(layout)));
+        else translate_again_if(is_from_program, closure->nraddr, layout);
         for (Int i = first; i < in->stmts_used; i++) emit(in->stmts[i]);
     } else {
         count_program_block(in, first, object, layout);

@@ -148,6 +148,10 @@ static void after_options(void) {
     VG_(atfork)(NULL, NULL, in_forked_child);
 }
 
+// The linker puts this in place of Valgrind's reader of symbols and debug information. The tool
+// uses neither, and reading them takes most of a short run and fails on formats newer than Valgrind.
+ULong __wrap_vgPlain_di_notify_mmap(Addr address, Bool allows_own_files, Int descriptor) { return 0; }
+
 static void at_exit(Int status) {}
 
 static void before_options(void) {
