@@ -127,6 +127,19 @@ fn forked_workers_are_kept_up_to_their_last_save_and_said_to_be_incomplete() {
 }
 
 #[test]
+fn a_worker_that_loads_hwc_after_the_fork_saves_as_it_goes() {
+    let script = "import glob\n\
+                  saved = lambda: any('in the plugin' in open(f).read() for f in glob.glob('p*.json'))\n\
+                  job = lambda: (work(), any(saved() or time.sleep(0.01) for _ in range(6000)))\n\
+                  worker = multiprocessing.get_context('fork').Process(target=job)\n\
+                  worker.start(); worker.join()";
+    let Some((mut command, folder)) = python(script) else { return };
+    succeed(&mut command);
+    assert_eq!(calls_in(folder.path()), [1]);
+    assert!(has_note(&load(&folder.path().join("p.json")), "later calls are missing"));
+}
+
+#[test]
 fn a_forked_worker_that_is_terminated_keeps_every_call() {
     let script = "fork = multiprocessing.get_context('fork'); done = fork.Semaphore(0); work()\n\
                   worker = fork.Process(target=lambda: (work(), work(), done.release(), time.sleep(60)))\n\

@@ -7,15 +7,14 @@
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::SeqCst};
 
-use super::per_process;
-
-static UNSAVED: OnceLock<Option<&AtomicU32>> = OnceLock::new();
+/// The process that mapped the page, and the count in it.
+static UNSAVED: OnceLock<Option<(u32, &AtomicU32)>> = OnceLock::new();
 /// Whether this process is among them.
 static IS_COUNTED: AtomicBool = AtomicBool::new(false);
 
 /// Maps the page, which children then inherit.
 pub fn watch() {
-    UNSAVED.get_or_init(shared_counter);
+    UNSAVED.get_or_init(|| Some((std::process::id(), shared_counter()?)));
 }
 
 #[cfg(unix)]
@@ -37,8 +36,10 @@ pub fn forked() {
     IS_COUNTED.store(false, SeqCst);
 }
 
-pub fn child_records() {
-    if let Some(Some(unsaved)) = UNSAVED.get()
+/// Counts this process, if it is a child.
+pub fn process_records() {
+    if let Some(Some((parent, unsaved))) = UNSAVED.get()
+        && *parent != std::process::id()
         && !IS_COUNTED.swap(true, SeqCst)
     {
         unsaved.fetch_add(1, SeqCst);
@@ -51,7 +52,7 @@ pub fn is_counted() -> bool {
 }
 
 pub fn child_saved() {
-    if let Some(Some(unsaved)) = UNSAVED.get()
+    if let Some(Some((_, unsaved))) = UNSAVED.get()
         && IS_COUNTED.swap(false, SeqCst)
     {
         unsaved.fetch_sub(1, SeqCst);
@@ -60,6 +61,6 @@ pub fn child_saved() {
 
 /// How many there are, if any. Only the process that they all descend from is told.
 pub fn unsaved_children() -> Option<u32> {
-    let unsaved = (*UNSAVED.get()?)?.load(SeqCst);
-    (unsaved > 0 && !per_process::is_forked()).then_some(unsaved)
+    let (parent, unsaved) = (*UNSAVED.get()?)?;
+    Some(unsaved.load(SeqCst)).filter(|&unsaved| unsaved > 0 && parent == std::process::id())
 }

@@ -19,6 +19,7 @@ static ON_LOAD: extern "C" fn() = {
     extern "C" fn on_load() {
         if super::OUTPUT.is_set() || super::TRACE.is_set() {
             super::origin::began();
+            super::forks::watch();
             leave(LOADED);
         }
     }

@@ -72,7 +72,6 @@ pub fn begin(recorder: &'static Recorder) {
 /// allocator.
 pub fn thread_begins() {
     if per_process::is_forked() && wants_result() {
-        forks::child_records();
         saver::start();
     }
 }

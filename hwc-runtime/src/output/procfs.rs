@@ -3,6 +3,9 @@
 use std::ffi::OsStr;
 use std::fs;
 
+/// One of a task's flags in the kernel, which `ps` shows as 1 in its column `F`.
+const PF_FORKNOEXEC: u32 = 0x40;
+
 /// A point in the life of a machine. The kernel dates a process only to 10 ms, in which a short
 /// program can run several times; process ids, given out in order, settle the rest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -50,6 +53,8 @@ pub(super) struct Process {
     /// Its process group.
     pub group: u32,
     pub is_zombie: bool,
+    /// Whether it has not called `exec` since it was forked.
+    pub is_forked: bool,
     parent: u32,
 }
 
@@ -79,6 +84,7 @@ impl Process {
             name: name.to_owned(),
             group: field(5)?.parse().ok()?,
             is_zombie: field(3)? == "Z",
+            is_forked: field(9)?.parse::<u32>().ok()? & PF_FORKNOEXEC != 0,
             parent: field(4)?.parse().ok()?,
         })
     }
@@ -119,6 +125,7 @@ mod tests {
                 name: "a) (\u{fffd}".into(),
                 group: 97,
                 is_zombie: false,
+                is_forked: false,
                 parent: 97
             })
         );

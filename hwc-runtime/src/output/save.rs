@@ -11,6 +11,7 @@ use std::time::Duration;
 use super::destination::Destination;
 use super::launcher::Launch;
 use super::per_process::{self, PerProcess};
+use super::procfs::Process;
 use super::settings::{self, OUTPUT, OUTPUT_EVERY};
 use super::{Lifetime, OutputError, RECORDER, REPORTS_AT_EXIT, State};
 use super::{family, forks, mark, saver, signals, timeline};
@@ -21,8 +22,23 @@ use crate::source::own_code;
 
 /// The profile's name, where only its folder is given.
 pub const FILE_NAME: &str = "hwc.json";
-/// A forked child often leaves by `_exit`, which runs no handler, so it saves as it goes.
-const FORKED_PERIOD: Duration = Duration::from_secs(1);
+/// Periodic saves begin this soon, so that an earlier run's file does not pass for this run's.
+/// The wait then doubles until it is the period.
+pub const FIRST_WAIT: Duration = Duration::from_millis(25);
+
+/// When to save while the program runs.
+#[derive(Clone, Copy)]
+pub struct Schedule {
+    pub first_wait: Duration,
+    pub period: Duration,
+    /// The most of one CPU that saving may take. A large profile is saved less often.
+    pub cpu_share: f64,
+}
+
+/// A forked child often leaves by `_exit`, which runs no handler, so it saves as it goes. Its first
+/// file, however early, shows that there was such a child.
+const FORKED: Schedule =
+    Schedule { first_wait: Duration::ZERO, period: Duration::from_secs(1), cpu_share: 0.02 };
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Occasion {
@@ -46,23 +62,27 @@ pub fn forked() {
     RESULTS.replace(Lock::new(Results::new()));
 }
 
-/// Claims the files' names, opens the timeline, and returns the period of saves.
-pub fn prepare() -> Option<Duration> {
-    let mut period = None;
+/// Claims the files' names, opens the timeline, and returns the schedule of saves.
+pub fn prepare() -> Option<Schedule> {
+    let mut schedule = None;
     with_results(|results| {
         if results.has_ended {
             return;
         }
         timeline::open();
-        if results.destination().is_some() {
-            let asked = OUTPUT_EVERY.parsed(settings::parse_duration, "10s");
-            // `hwc simulate` must not take part of a count for all of it.
-            let is_simulated = crate::source::collector().is_some();
-            let unasked = (per_process::is_forked() && !is_simulated).then_some(FORKED_PERIOD);
-            period = asked.or(unasked).filter(|period| !period.is_zero());
+        // `hwc simulate` must not take part of a count for all of it.
+        if results.destination().is_some() && crate::source::collector().is_none() {
+            // The fork may have come before hwc's first use, or before it was loaded.
+            let is_forked =
+                per_process::is_forked() || Process::own().is_some_and(|it| it.is_forked);
+            schedule = match OUTPUT_EVERY.parsed(settings::parse_duration, "10s") {
+                Some(Duration::ZERO) => None,
+                Some(period) => Some(Schedule { first_wait: FIRST_WAIT, period, cpu_share: 0.2 }),
+                None => is_forked.then_some(FORKED),
+            };
         }
     });
-    period
+    schedule
 }
 
 own_code! {
@@ -181,7 +201,7 @@ fn describe(profile: &mut Profile, occasion: Occasion) {
     let unsaved = forks::unsaved_children().filter(|_| has_ended).map(|children| {
         format!(
             "Calls are missing from {children} forked process(es) that left by _exit, were killed \
-             or still run. With HWC_OUTPUT, each has a file with its calls up to its last save."
+             or still run. With HWC_OUTPUT, their files have the calls up to their last saves."
         )
     });
     let libraries = (!mark::is_library() && mark::a_library_records()).then(|| {

@@ -6,21 +6,17 @@
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::per_process::{self, PerProcess};
-use super::save::{self, Occasion};
+use super::save::{self, Occasion, Schedule};
 use super::wake::Mailbox;
 use super::{environment, forks, mark, signals};
-use crate::source::{own_code, simulator};
+use crate::source::{own_code, simulator, thread_cpu_time};
 
 /// How long the handler keeps its thread from going on. It cannot wait for the whole deadline,
 /// since the code that it interrupted may hold a lock that the saver needs.
 const HANDLER_WAIT: Duration = Duration::from_millis(100);
-/// Periodic saves begin this soon, so that an earlier run's file does not pass for this run's.
-const FIRST_SAVE: Duration = Duration::from_millis(25);
-/// Periodic saves take at most one part in this many of the time.
-const REST_FACTOR: u32 = 5;
 
 static SAVER: PerProcess<Saver> = PerProcess::new(Saver::new());
 
@@ -66,6 +62,7 @@ pub fn start() {
         return;
     }
     forks::watch();
+    forks::process_records();
     SAVER.environment.get_or_init(environment::copy);
     // A second thread makes `malloc` take locks, which the simulator would count as the program's
     // work. So there the threads start only when a signal comes.
@@ -130,19 +127,20 @@ own_code! {
 
     fn run_saver() {
         environment::read_from(SAVER.environment.get().copied().unwrap_or_default());
-        let period = save::prepare();
-        let mut step = FIRST_SAVE;
-        let mut rest = period.map_or(Duration::MAX, |period| step.min(period));
+        let schedule = save::prepare();
+        let mut step = save::FIRST_WAIT;
+        let mut rest = schedule.map_or(Duration::MAX, |it| it.first_wait.min(it.period));
         loop {
             if let Some(signal) = SAVER.signal.wait(rest) {
                 save::save(Occasion::Signal(signals::name(signal)));
                 return SAVER.saved.post(1);
             }
-            let Some(period) = period else { continue };
-            let began = Instant::now();
+            let Some(Schedule { period, cpu_share, .. }) = schedule else { continue };
+            let cpu_time = || thread_cpu_time().unwrap_or_default();
+            let before = cpu_time();
             save::save(Occasion::Period(period));
             step = step.saturating_mul(2).min(period);
-            rest = step.max(began.elapsed() * (REST_FACTOR - 1));
+            rest = step.max(cpu_time().saturating_sub(before).mul_f64(1.0 / cpu_share - 1.0));
         }
     }
 }
