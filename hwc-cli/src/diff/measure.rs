@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use hwc_runtime::profile::{BUILT_IN, COUNTED_FLOPS, Profile, Row, Status, Value, WALL_TIME};
+use hwc_runtime::profile::{COUNTED_FLOPS, Profile, Row, Status, Value, WALL_TIME};
 use hwc_runtime::report::units;
 
 use super::limit::Worse;
 
-/// The built-in columns in which a fall is for the worse.
-const HIGHER_IS_BETTER: [&str; 3] = ["IPC", "GB/s", "flops/byte"];
+/// Beside bandwidths, the built-in columns in which a fall is for the worse.
+const HIGHER_IS_BETTER: [&str; 2] = ["IPC", "flops/byte"];
 
 /// One number of a category.
 #[derive(Clone, Debug, PartialEq)]
@@ -92,13 +92,12 @@ impl Measure {
     }
 
     pub fn worse(&self, profile: &Profile) -> Worse {
-        let is_built_in =
-            |name: &str| BUILT_IN.iter().any(|it| it.0 == name) && formula(profile, name).is_none();
         match self {
             Self::Metric(_) | Self::Calls => Worse::Up,
             Self::Rate => Worse::Down,
-            Self::Derived(name) if !is_built_in(name) => Worse::Either,
+            Self::Derived(name) if formula(profile, name).is_some() => Worse::Either,
             Self::Derived(name) if name.ends_with("miss ratio") => Worse::Up,
+            Self::Derived(name) if name.ends_with("GB/s") => Worse::Down,
             Self::Derived(name) if HIGHER_IS_BETTER.contains(&name.as_str()) => Worse::Down,
             Self::Derived(_) => Worse::Either,
         }

@@ -35,6 +35,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<ExitCode, Error> {
+        simulate::check(&self.command, self.output.as_deref())?;
         let machine = match &self.machine {
             Some(path) => super::read_machine(path)?,
             None => {

@@ -10,7 +10,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use hwc_runtime::listing::listed;
-use hwc_runtime::profile::{Machine, Profile, Row, WALL_TIME};
+use hwc_runtime::profile::{Machine, Profile, ReadError, Row, WALL_TIME};
 use hwc_runtime::report::ShortNames;
 
 use crate::peak;
@@ -27,6 +27,8 @@ const NOTE: &str = "Roofline: ";
 pub enum MachineError {
     #[error("{}: {}", .0.display(), .1)]
     Read(PathBuf, io::Error),
+    #[error("{}: this is not what `hwc peak -o` writes: {}", .0.display(), .1)]
+    Content(PathBuf, String),
     #[error("{}: it holds no roofs; write a file that does with `hwc peak -o FILE`", .0.display())]
     NoRoofs(PathBuf),
 }
@@ -41,7 +43,12 @@ pub fn read_machine(path: &Path) -> Result<Machine, MachineError> {
         one_thread.mflops.get("f64").is_some_and(|&roof| roof > 0.0)
             && one_thread.bytes_per_second.values().any(|&roof| roof > 0.0)
     };
-    Machine::from_json(&bytes).ok().filter(has_roofs).ok_or(MachineError::NoRoofs(path.into()))
+    match Machine::from_json(&bytes) {
+        Ok(machine) if has_roofs(&machine) => Ok(machine),
+        Ok(_) => Err(MachineError::NoRoofs(path.into())),
+        Err(ReadError::Foreign(why)) => Err(MachineError::Content(path.into(), why)),
+        Err(why) => Err(MachineError::Content(path.into(), why.to_string())),
+    }
 }
 
 /// Gives the profile these roofs, and every row that has a time and flops or bytes its verdict.

@@ -1,7 +1,7 @@
 //! A scope's place under the roofs, in words.
 
 use hwc_runtime::profile::{Bound, Roofline, Row, WALL_TIME};
-use hwc_runtime::report::units::{self, percent};
+use hwc_runtime::report::units::percent;
 
 use super::work::{VECTOR_FLOPS, ratio, share};
 
@@ -10,6 +10,8 @@ pub const ABOVE: f64 = 1.1;
 /// From this share on, a roof is what limits a scope. A bandwidth roof is that of the best mix of
 /// reads and writes, of which a loop that only reads can reach as little as 40%.
 const BOUND: f64 = 1.0 / 3.0;
+/// From this share on, the nearest roof is named beside other evidence.
+const NOTABLE: f64 = 0.2;
 /// From this share on, better instructions have little to gain.
 const NEAR: f64 = 0.7;
 /// A loop that uses whole cache lines moves at most twice the bytes that it accesses.
@@ -37,7 +39,7 @@ pub fn of(roofline: &Roofline, row: &Row, scalar_mflops: Option<f64>) -> String 
         Bound::Compute if share >= BOUND => format!("compute-bound, {reach}"),
         _ if share >= BOUND => format!("memory-bound, {reach}"),
         _ if roofline.bytes.is_empty() => format!("{reach}, bytes unknown"),
-        _ if evidence.is_empty() => format!("far below every roof, {reach}"),
+        _ if evidence.is_empty() || share >= NOTABLE => format!("far below every roof, {reach}"),
         _ => "far below every roof".into(),
     };
     if evidence.is_empty() { finding } else { format!("{finding}: {}", evidence.join("; ")) }
@@ -61,23 +63,17 @@ fn arithmetic(roofline: &Roofline, row: &Row, scalar_mflops: Option<f64>) -> Opt
         return Some(if roofline.mflops.is_some() { "few flops" } else { "no flops" }.into());
     }
     let vectorised = roofline.vectorised?;
-    let mut facts = Vec::new();
+    let vectors = format!("{} vectorised", percent(vectorised));
     if vectorised < 0.5 {
-        facts.push(format!("scalar, {} vectorised", percent(vectorised)));
         let of_scalar = roofline.mflops.zip(scalar_mflops).map(|(rate, roof)| rate / roof);
-        let of_scalar = of_scalar.filter(|share| (BOUND..=ABOVE).contains(share));
-        facts.extend(of_scalar.map(|share| format!("{} of scalar peak", percent(share))));
-    } else if roofline.bound > Bound::L1 {
-        // Vectorised code that is nearest to a distant level waits for its data.
-        return None;
-    } else {
-        facts.push(format!("{} vectorised", percent(vectorised)));
-        // Short vectors and no FMA are what a build for any x86-64 CPU gets.
-        if share(row, "PAPI_FMA_INS", "PAPI_FP_INS") == Some(0.0) {
-            let lanes = ratio(row, VECTOR_FLOPS, "PAPI_VEC_INS");
-            facts.extend(lanes.map(|lanes| format!("{} wide", units::count(lanes.round()))));
-            facts.push("no FMA".into());
-        }
+        return Some(match of_scalar.filter(|share| (BOUND..=ABOVE).contains(share)) {
+            Some(share) => format!("scalar, {vectors}, {} of scalar peak", percent(share)),
+            None => format!("scalar, {vectors}"),
+        });
     }
-    Some(facts.join(", "))
+    // Short vectors and no FMA are what a build for any x86-64 CPU gets. They are not the cause
+    // where a distant level is the nearest roof.
+    let is_basic = share(row, "PAPI_FMA_INS", "PAPI_FP_INS")? == 0.0 && roofline.bound <= Bound::L1;
+    let lanes = ratio(row, VECTOR_FLOPS, "PAPI_VEC_INS")?;
+    is_basic.then(|| format!("{vectors}, {lanes:.0} wide, no FMA"))
 }

@@ -91,10 +91,14 @@ fn a_slow_scope_gets_the_evidence() {
         evidence(9, [8, 0, 0, 0], [12, 9, 0, 0]),
         "scalar, 0% vectorised, 90% of scalar peak"
     );
-    assert_eq!(evidence(20, [8, 0, 0, 0], [12, 10, 10, 20]), "100% vectorised, 2 wide, no FMA");
+    assert_eq!(evidence(16, [8, 0, 0, 0], [12, 8, 8, 16]), "100% vectorised, 2 wide, no FMA");
     assert_eq!(
         evidence(0, [1, 8, 0, 0], [4, 0, 0, 0]),
         "L1 misses move 8× the bytes used; no flops"
+    );
+    assert_eq!(
+        verdict(1, [6; 4], [2, 1, 0, 0]),
+        "far below every roof, 30% of DRAM: scalar, 0% vectorised"
     );
     let asleep = place(counted(1, [1; 4], &[("CPU_TIME", 0)]));
     assert_eq!(asleep.verdict, "far below every roof: 100% off the CPU");
@@ -219,10 +223,20 @@ fn a_machine_file_is_read_as_editors_save_it_or_refused() {
     desk.refuses("report p.json --roofline absent", &["absent"]);
     desk.refuses("report p.json --roofline p.json", &["p.json", "hwc peak -o"]);
     desk.refuses("report p.json --roofline machine.json -f folded", &["--roofline applies"]);
-    for text in ["", "{}", &MACHINE[..60], &MACHINE.replace("1e5", "0")] {
+    let [zero, comma] = ["0", "1e5,"].map(|value| MACHINE.replace("1e5", value));
+    for (text, cause) in
+        [("", "empty"), ("{}", "one_thread"), (&zero, "no roofs"), (&comma, "line 2")]
+    {
         fs::write(desk.path("bad"), text).unwrap();
-        desk.refuses("report p.json --roofline bad", &["bad", "no roofs"]);
+        desk.refuses("report p.json --roofline bad", &["bad", cause]);
     }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_program_that_cannot_be_simulated_is_refused_before_the_roofs_are_measured() {
+    // The one line names the program, or else the missing Valgrind.
+    Desk::new().refuses("roofline -- ./absent", &[]);
 }
 
 /// How high the roofs are depends on the machine's load, so the benchmark `roofline` checks that.
