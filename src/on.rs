@@ -5,8 +5,8 @@ pub use hwc_runtime::event::names as events;
 pub use hwc_runtime::event::{Event, TypedEvent};
 pub use hwc_runtime::profile::{self, Formula, Profile};
 pub use hwc_runtime::record::{
-    Counter, Error, EventSet, Events, Flops, Guard, Ipc, Parent, current, derive, flops, ipc,
-    report, report_at_exit, reset, snapshot,
+    Counter, Counts, Error, EventSet, Events, Flops, Guard, Ipc, Parent, current, derive, flops,
+    ipc, measure, report, report_at_exit, reset, snapshot,
 };
 pub use hwc_runtime::source::{CountingAllocator, Unavailable};
 pub use hwc_runtime::system::{Cache, CacheKind, SystemInfo};

@@ -32,8 +32,7 @@ impl<'a> Site<'a> {
     /// An expression that enters the scope and gives its guard.
     pub fn enter(&self) -> TokenStream {
         if self.run_time_expressions().next().is_none() {
-            let is_sampled = self.options.sample.is_some();
-            return self.call(if is_sampled { quote!(enter_sampled()) } else { quote!(enter()) });
+            return self.call(quote!(enter()));
         }
         let arguments = self.arguments();
         self.call(quote!(enter_with(#arguments)))

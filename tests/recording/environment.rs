@@ -22,9 +22,11 @@ fn a_scope_counts_what_it_names_or_else_the_defaults() {
             ["PAPI_FP_OPS", "PAPI_TOT_CYC", "PAPI_TOT_INS", TIME]
         );
         assert_eq!(metrics(&profile, "named"), ["ALLOCATED_BYTES", TIME]);
-        if category(&profile, "defaults").metric("PAPI_TOT_CYC").is_none() {
-            assert_note(&profile, "PAPI_TOT_CYC");
-            assert_note(&profile, "PAPI_TOT_INS");
+        let lacks_cycles = category(&profile, "defaults").metric("PAPI_TOT_CYC").is_none();
+        assert!(!profile.notes.concat().contains("PAPI_TOT_CYC"), "nobody asked for it");
+        hwc_scope!("asks", PAPI_TOT_CYC, {});
+        if lacks_cycles {
+            assert_note(&hwc::snapshot(), "PAPI_TOT_CYC unavailable");
         }
     });
 }

@@ -54,7 +54,7 @@ fn steps_do_not_lock_on_to_a_pattern() {
 }
 
 #[test]
-fn a_path_whose_calls_were_all_skipped_goes_by_the_others() {
+fn each_path_has_measured_calls_and_so_has_a_row_after_a_reset() {
     isolated(|| {
         let sampled = || hwc_scope!("sampled", ALLOCATIONS, sample = 1000, { allocate(4) });
         hwc_scope!("first", ALLOCATIONS, { sampled() });
@@ -64,12 +64,8 @@ fn a_path_whose_calls_were_all_skipped_goes_by_the_others() {
         assert_eq!(counts(node(&profile, &["second"])), [1, 12, 0]);
 
         hwc::reset();
-        sampled();
-        let profile = hwc::snapshot();
-        assert_eq!(
-            (category(&profile, "sampled").calls, category(&profile, "sampled").total(TIME)),
-            (1, None)
-        );
+        (0..30).for_each(|_| sampled());
+        assert_eq!(counts(category(&hwc::snapshot(), "sampled")), [30, 120, 120]);
     });
 }
 

@@ -53,6 +53,12 @@ impl<T> List<T> {
     }
 }
 
+impl<T> Default for List<T> {
+    fn default() -> Self {
+        list()
+    }
+}
+
 impl<T: Clone> Clone for List<T> {
     fn clone(&self) -> Self {
         collect(self.iter().cloned())

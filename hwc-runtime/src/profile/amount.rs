@@ -30,7 +30,7 @@ impl Amount {
         }
     }
 
-    pub(super) fn min(self, other: Self) -> Self {
+    pub(crate) fn min(self, other: Self) -> Self {
         if other < self { other } else { self }
     }
 

@@ -75,7 +75,7 @@ impl<T: Clone> ByName<T> {
     }
 
     /// The values that `accept` takes, to change. The others stay shared.
-    pub(super) fn some_mut(
+    pub(crate) fn some_mut(
         &mut self,
         accept: impl Fn(&str, &T) -> bool,
     ) -> impl Iterator<Item = &mut T> {

@@ -1,0 +1,194 @@
+//! Beginning and ending a scope on the current thread.
+//!
+//! Each end first tries the recorder's code as a leaf function, which is all that a scope of time
+//! alone needs. The same code is compiled a second time for scopes that call other functions.
+
+use std::marker::PhantomData;
+use std::sync::atomic::Ordering::Relaxed;
+
+use crate::process::clock;
+use crate::session;
+use crate::source::own_code;
+use crate::threads::calibrate::calibrate;
+use crate::threads::current::{self, own_work};
+use crate::threads::registry::INTERRUPTIONS;
+use crate::tree::close::{Ending, Exit, PartialSums};
+use crate::tree::descriptor::{Descriptor, Work};
+use crate::tree::flags::Flags;
+use crate::tree::open::Token;
+
+/// A signal handler's scopes can undo a preparation, but hardly three times over.
+const MOST_TRIES: usize = 4;
+/// Scopes are calibrated again after so many drains, which is about a million calls.
+const DRAINS_TO_CALIBRATE: u64 = 4096;
+
+/// Ends its scope when it is dropped. Counters belong to a thread, so it is not `Send`.
+#[derive(Debug)]
+#[must_use = "the scope ends when this is dropped"]
+pub struct Guard {
+    token: Token,
+    thread: PhantomData<*const ()>,
+}
+
+impl Guard {
+    /// A guard of no scope.
+    pub(crate) const IDLE: Self = Self::new(Token(0));
+
+    #[inline(always)]
+    const fn new(token: Token) -> Self {
+        Self { token, thread: PhantomData }
+    }
+
+    /// The guard of a scope that cannot be measured safely.
+    #[cold]
+    pub(crate) fn interrupted() -> Self {
+        INTERRUPTIONS.fetch_add(1, Relaxed);
+        Self::IDLE
+    }
+
+    /// Which entry it would end, if any.
+    #[inline(always)]
+    pub(crate) fn token(&self) -> Option<Token> {
+        Some(self.token).filter(|token| token.0 != 0)
+    }
+
+    /// Ends the scope now, as one part of a longer measurement.
+    #[inline(always)]
+    pub(crate) fn end_part(&mut self, flags: Flags, flops: f64, sums: &mut PartialSums) {
+        if let Some(token) = self.token() {
+            self.token = Token(0);
+            end_part(token, flags, flops, sums);
+        }
+    }
+}
+
+impl Drop for Guard {
+    #[inline(always)]
+    fn drop(&mut self) {
+        if let Some(token) = self.token() {
+            end(token);
+        }
+    }
+}
+
+/// Begins a scope, if that takes no function call.
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub fn try_begin(descriptor: Descriptor, flags: Flags, work: Work) -> Option<Guard> {
+    if !descriptor.is_time_only() {
+        return None;
+    }
+    let token = current::try_with(
+        #[cfg_attr(not(debug_assertions), inline(always))]
+        |recorder| recorder.enter::<true>(descriptor, flags, work),
+    );
+    token?.map(Guard::new)
+}
+
+own_code! {
+    /// Begins a scope. Its declared work comes as two numbers, which are passed in registers.
+    pub fn begin(descriptor: Descriptor, flags: Flags, flops: f64, bytes: f64) -> Guard {
+        try_begin(descriptor, flags, [flops, bytes])
+            .unwrap_or_else(|| begin_any(descriptor, flags, flops, bytes))
+    }
+
+    /// A scope that had to be prepared runs the same code after its reading as any other, and so
+    /// has the calibrated cost too.
+    pub fn begin_any(descriptor: Descriptor, flags: Flags, flops: f64, bytes: f64) -> Guard {
+        for _ in 0..MOST_TRIES {
+            let token = current::with(
+                #[cfg_attr(not(debug_assertions), inline(always))]
+                |recorder| recorder.enter::<false>(descriptor, flags, [flops, bytes]),
+            );
+            if let Some(Some(token)) = token {
+                return Guard::new(token);
+            }
+            match prepare(descriptor) {
+                Some(true) => {}
+                Some(false) => return Guard::IDLE,
+                None => break,
+            }
+        }
+        Guard::interrupted()
+    }
+
+    fn end(token: Token) {
+        let exit = current::try_with(
+            #[cfg_attr(not(debug_assertions), inline(always))]
+            |recorder| recorder.exit::<true>(token, None),
+        );
+        match exit {
+            Some(Exit::Done) => {}
+            Some(Exit::PauseDue) => drain(),
+            Some(Exit::Refused) | None => end_any(token, 0, 0.0, None),
+        }
+    }
+
+    fn end_part(token: Token, flags: Flags, flops: f64, sums: &mut PartialSums) {
+        let exit = current::try_with(
+            #[cfg_attr(not(debug_assertions), inline(always))]
+            |recorder| recorder.exit::<true>(token, Some(Ending { flags, flops, sums })),
+        );
+        match exit {
+            Some(Exit::Done) => {}
+            Some(Exit::PauseDue) => drain(),
+            Some(Exit::Refused) | None => end_any(token, flags, flops, Some(sums)),
+        }
+    }
+
+    fn end_any(token: Token, flags: Flags, flops: f64, mut sums: Option<&mut PartialSums>) {
+        let exit = current::with(
+            #[cfg_attr(not(debug_assertions), inline(always))]
+            |recorder| {
+                let ending = sums.as_deref_mut().map(|sums| Ending { flags, flops, sums });
+                recorder.exit::<false>(token, ending)
+            },
+        );
+        match exit {
+            Some(Exit::Done) | None => {}
+            Some(Exit::PauseDue) => drain(),
+            Some(Exit::Refused) => {
+                end_out_of_order(token, sums.map(|sums| Ending { flags, flops, sums }));
+            }
+        }
+    }
+}
+
+/// Does what keeps a scope from beginning. `Some(false)` if the call has been counted but is not to
+/// be measured, and `None` if the caller has interrupted hwc.
+#[cold]
+#[inline(never)]
+fn prepare(descriptor: Descriptor) -> Option<bool> {
+    session::thread_work(|own| {
+        let mut recorder = own.recorder()?;
+        let Some(node) = recorder.prepare(descriptor) else {
+            return recorder.probe_flags.is_none().then_some(false);
+        };
+        let class = recorder.class_of(node);
+        drop(recorder);
+        calibrate(own, Some(class));
+        // Calibration may have switched other counters on, and a reset may have come meanwhile.
+        let mut recorder = own.recorder()?;
+        let node = recorder.prepare(descriptor)?;
+        recorder.observe_if_due(node);
+        Some(true)
+    })
+}
+
+#[cold]
+#[inline(never)]
+fn end_out_of_order(token: Token, ending: Option<Ending<'_>>) {
+    own_work(|own| own.recorder()?.exit_paused(token, ending));
+}
+
+#[cold]
+#[inline(never)]
+fn drain() {
+    own_work(|own| {
+        let drains = own.recorder()?.drain_if_full()?;
+        if drains % DRAINS_TO_CALIBRATE == 0 || drains >= 64 && drains.is_power_of_two() {
+            clock::settle();
+            calibrate(own, None);
+        }
+        Some(())
+    });
+}

@@ -1,0 +1,115 @@
+//! From the buffer of finished calls to the sums.
+
+use super::descriptor::RowKey;
+use super::flags::*;
+use super::nodes::Node;
+use super::overhead::Class;
+use super::recorder::{Epoch, Recorder};
+use super::sums::Sums;
+use crate::heap::{self, Boxed, List};
+use crate::process::{clock, settings};
+
+/// How many calls it takes to prove a scope short enough to mute.
+const CALLS_TO_MUTE: u64 = 32;
+/// From this length on, a call is worth the system calls that observe the other threads.
+pub const LONG_CALL_NS: f64 = 1e6;
+
+impl Recorder {
+    /// Adds the buffer's calls to the sums. It allocates, and any thread may call it.
+    pub fn drain(&mut self) {
+        let mut counts = self.buffer.counts.items();
+        for (call, details) in self.buffer.calls() {
+            let Some(node) = self.nodes.list.get_mut(call.node as usize) else { continue };
+            let sums = sums_of(&mut self.sums, node, call.node, &self.classes);
+            if call.end >= sums.step_end {
+                begin_step(sums, node, call.end, call.time.total, self.epoch);
+            }
+            // With the flags known to be 0, the compiler drops every test of them.
+            match call.flags {
+                0 => sums.add(call, 0, details, &[]),
+                flags if flags & (COUNTED | SKIPPED | UNCOUNTED) != COUNTED => {
+                    sums.add(call, flags & !GAPS, details, &[]);
+                }
+                flags => {
+                    let len =
+                        self.classes.get(node.class as usize).map_or(0, |it| it.counters.len());
+                    let own = counts.split_off(..len).unwrap_or_default();
+                    sums.add(call, flags, details, own);
+                }
+            }
+        }
+        if let Some(timeline) = &mut self.timeline {
+            timeline.write(&self.buffer, &self.nodes.list, &self.classes);
+        }
+        if let Some(Ok(limit)) = settings::loaded().and_then(|settings| settings.mute_below) {
+            self.mute_below(limit / clock::nanoseconds_per_tick());
+        }
+        self.buffer.clear();
+    }
+
+    /// Drains the buffer if it is full, and then says how often it has been.
+    pub fn drain_if_full(&mut self) -> Option<u64> {
+        self.buffer.is_full().then(|| self.drain())?;
+        self.drains += 1;
+        Some(self.drains)
+    }
+
+    pub(super) fn sums_of(&mut self, node: u32) -> &mut Sums {
+        sums_of(&mut self.sums, &mut self.nodes.list[node as usize], node, &self.classes)
+    }
+
+    /// Stops measuring the nodes in the buffer whose calls take fewer ticks than this on average.
+    fn mute_below(&mut self, ticks: f64) {
+        let exempt = SKIPPED | RECURSIVE | WORKER | BY_HAND | OPEN;
+        let calls = self.buffer.calls().filter(|(call, _)| !has(call.flags, exempt));
+        for (call, _) in calls.filter(|_| self.probe_flags.is_none()) {
+            let node = &mut self.nodes.list[call.node as usize];
+            let Sums { measured, time, .. } = &*self.sums[node.sums as usize];
+            if *measured >= CALLS_TO_MUTE && (time.total as f64) < ticks * *measured as f64 {
+                node.flags |= SKIPPED | MUTED;
+            }
+        }
+    }
+}
+
+/// A snapshot takes the list of sums away and leaves the nodes alone, so a node's index into the
+/// list holds only if the sums there name the node.
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn sums_of<'a>(
+    all: &'a mut List<Boxed<Sums>>,
+    node: &mut Node,
+    index: u32,
+    classes: &[Class],
+) -> &'a mut Sums {
+    if all.get(node.sums as usize).is_some_and(|sums| sums.node == index) {
+        return &mut all[node.sums as usize];
+    }
+    add_sums(all, node, index, classes)
+}
+
+#[cold]
+fn add_sums<'a>(
+    all: &'a mut List<Boxed<Sums>>,
+    node: &mut Node,
+    index: u32,
+    classes: &[Class],
+) -> &'a mut Sums {
+    let counters = classes[node.class as usize].granted;
+    let row = RowKey { place: node.place, descriptor: node.descriptor, counters };
+    node.sums = all.len() as u32;
+    all.push(heap::boxed(Sums::new(index, node.class, row, node.options)));
+    &mut all[node.sums as usize]
+}
+
+/// Moves a node's series on to the step in which a call of `ticks` has ended.
+#[cold]
+fn begin_step(sums: &mut Sums, node: &mut Node, end: u64, ticks: i64, epoch: Epoch) {
+    let tick = clock::nanoseconds_per_tick();
+    let time = (end.saturating_sub(epoch.origin) as f64 * tick) as u64;
+    let left = sums.series.reach(time) - time;
+    sums.step_end = end + (left as f64 / tick) as u64 + 1;
+    sums.begin_step(time);
+    if ticks as f64 * tick >= LONG_CALL_NS && !has(node.flags, WORKER | ASYNC) {
+        node.flags |= OBSERVE_NEXT;
+    }
+}

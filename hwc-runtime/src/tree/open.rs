@@ -1,0 +1,108 @@
+//! The scopes that a thread has open, and the running sums that they are measured against.
+
+use super::buffer::Used;
+use super::descriptor::{Path, Place, Work};
+use super::flags::Flags;
+use super::nodes::Outermost;
+use super::overhead::Cost;
+use super::stack::Stack;
+use crate::heap::{self, Boxed};
+
+/// The most scopes that a thread measures at once.
+pub const MAX_OPEN: usize = 262_144;
+
+/// Names one entry into a scope, among all of its thread's. 0 is no entry.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Token(pub u64);
+
+/// Two running sums of a thread, for the time or for one counter. A frame keeps their values at
+/// its start, so their growth says what happened within it however deeply scopes were nested.
+#[derive(Clone, Copy, Default)]
+pub struct Running {
+    /// What belongs to no open scope: hwc's overhead, and work for another thread's scopes.
+    pub excluded: i64,
+    /// The self values of finished calls. Its growth over a call is the children's share.
+    pub attributed: i64,
+}
+
+impl Running {
+    /// What a call has used, if it began at `start` and the clock or counter has grown by `raw`.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn used(self, start: Self, raw: i64) -> Used {
+        let total = raw.wrapping_sub(self.excluded.wrapping_sub(start.excluded));
+        Used { total, own: total.wrapping_sub(self.attributed.wrapping_sub(start.attributed)) }
+    }
+
+    /// The same for a call that ends, whose self value is then attributed.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn attribute(&mut self, start: Self, raw: i64) -> Used {
+        let used = self.used(start, raw);
+        self.attributed = start.attributed.wrapping_add(used.total);
+        used
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct RunningCount {
+    pub sums: Running,
+    /// The part of `excluded` that was work for other threads' scopes.
+    pub for_others: i64,
+}
+
+/// One open scope.
+#[derive(Clone, Copy, Default)]
+pub struct Frame {
+    pub token: Token,
+    pub node: u32,
+    pub flags: Flags,
+    pub class: u32,
+    /// The index of its category's [`Outermost`], and what that held before this call.
+    pub category: u32,
+    pub outermost: Outermost,
+    /// The path that it was entered from.
+    pub parent: Path,
+    pub start: u64,
+    pub time: Running,
+    /// The rest are stale unless the flags say otherwise.
+    pub weight: u32,
+    pub declared: Work,
+    pub inherited: Work,
+}
+
+#[derive(Clone)]
+pub struct OpenScopes {
+    pub frames: Stack<Frame>,
+    /// Under which the next scope goes.
+    pub path: Path,
+    pub time: Running,
+    /// By counter.
+    pub counts: Boxed<[RunningCount; u128::BITS as usize]>,
+    /// For each frame that counts: its first reading, and `counts` of its counters at that time.
+    pub readings: Stack<u64>,
+    pub marks: Stack<RunningCount>,
+}
+
+impl Default for OpenScopes {
+    fn default() -> Self {
+        Self {
+            frames: Stack::default(),
+            path: Place::ROOT.path,
+            time: Running::default(),
+            counts: heap::array(),
+            readings: Stack::default(),
+            marks: Stack::default(),
+        }
+    }
+}
+
+impl OpenScopes {
+    /// Takes a cost of hwc's out of every open scope.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn exclude(&mut self, cost: &Cost) {
+        self.time.excluded = self.time.excluded.wrapping_add(cost.ticks);
+        for &(counter, count) in &cost.counts {
+            let sums = &mut self.counts[counter.index()].sums;
+            sums.excluded = sums.excluded.wrapping_add(count);
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! What each kind of scope costs, as calibration has found.
+
+use super::descriptor::{Descriptor, Options};
+use crate::heap::{self, List};
+use crate::source::{CounterId, CounterSet, EventSetId};
+
+/// What one call adds to the scopes around it.
+#[derive(Clone, Default)]
+pub struct Cost {
+    pub ticks: i64,
+    /// In each calibrated counter that the thread uses.
+    pub counts: List<(CounterId, i64)>,
+}
+
+impl Cost {
+    /// Takes on what has been measured anew, and keeps the counts that have not.
+    pub fn update(&mut self, mut new: Self) {
+        let kept = self.counts.iter().filter(|old| new.counts.iter().all(|new| new.0 != old.0));
+        let kept = heap::collect(kept.copied());
+        new.counts.extend(kept.iter().copied());
+        *self = new;
+    }
+}
+
+/// Scopes that run the same code of hwc's, and so cost the same.
+pub struct Class {
+    /// Of a measured call, and of a skipped one.
+    pub costs: [Cost; 2],
+    /// The ticks that an empty call reads.
+    pub inner_ticks: i64,
+    /// The counters that the thread could have, each with what an empty call reads in it.
+    pub counters: List<(CounterId, i64)>,
+    pub granted: CounterSet,
+    pub event_set: EventSetId,
+    /// The first scope of the class, with no category.
+    pub descriptor: Descriptor,
+    pub options: &'static Options,
+    /// The counters in which the costs are known, once the class has been calibrated.
+    pub calibrated: Option<CounterSet>,
+    /// Whether counters were multiplexed then, which makes a reading cost more.
+    pub was_multiplexed: bool,
+}
+
+impl Class {
+    pub fn new(
+        descriptor: Descriptor,
+        options: &'static Options,
+        (event_set, granted): (EventSetId, CounterSet),
+    ) -> Self {
+        Self {
+            costs: Default::default(),
+            inner_ticks: 0,
+            counters: heap::collect(granted.iter().map(|counter| (counter, 0))),
+            granted,
+            event_set,
+            descriptor,
+            options,
+            calibrated: None,
+            was_multiplexed: false,
+        }
+    }
+
+    pub fn has(&self, options: &Options) -> bool {
+        let key = |options: &Options| {
+            (options.probe, options.counters, options.declares, options.period > 1)
+        };
+        key(self.options) == key(options)
+    }
+}
