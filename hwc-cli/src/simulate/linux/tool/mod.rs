@@ -18,7 +18,7 @@ macro_rules! sources {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("c/", $name)))),*] };
 }
 
-const SOURCES: [(&str, &str); 9] = sources!(
+const SOURCES: [(&str, &str); 10] = sources!(
     "main.c",
     "tool.h",
     "link.c",
@@ -27,6 +27,7 @@ const SOURCES: [(&str, &str); 9] = sources!(
     "cache.c",
     "branch.c",
     "threads.c",
+    "requests.c",
     "instrument.c"
 );
 

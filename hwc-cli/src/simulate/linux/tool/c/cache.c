@@ -13,7 +13,9 @@ typedef struct {
 
 enum { DIRTY = 1, LEVELS = 3 };
 
-typedef struct { Cache fetch, data, second; } PrivateCaches;
+typedef struct {
+    Cache fetch, data, second;
+} PrivateCaches;
 
 // Those of the running thread.
 static PrivateCaches caches;
@@ -26,7 +28,8 @@ static Cache new_cache(struct Geometry geometry) {
 
 static PrivateCaches new_caches(void) {
     if (!last_level.entries) last_level = new_cache(settings.last);
-    return (PrivateCaches){new_cache(settings.fetch), new_cache(settings.data), new_cache(settings.second)};
+    return (PrivateCaches){new_cache(settings.fetch), new_cache(settings.data),
+                           new_cache(settings.second)};
 }
 
 static void free_caches(PrivateCaches *old) {
@@ -42,8 +45,8 @@ static inline ULong *set_of(const Cache *cache, ULong line) {
 
 static inline Cache *outer_cache(UInt level) { return level == 1 ? &caches.second : &last_level; }
 
-// A dirty line leaves `level` and goes outwards until a cache has it. That is no use of the line, so
-// it keeps its place in the order of eviction.
+// A dirty line leaves `level` and goes outwards until a cache has it. That is no use of the line,
+// so it keeps its place in the order of eviction.
 static void write_back(UInt level, ULong line, Instruction *instruction) {
     for (;; level++) {
         count_outcome(instruction, COUNTER_L1_WRITE_BACKS + level, 1);
@@ -78,7 +81,8 @@ static inline UInt use_line(const Cache *cache, ULong line, ULong dirty, Instruc
 
 // An access that spans lines misses once at a level, though it may bring in several lines.
 // `misses` is the first of three counters, one for each level.
-static __attribute__((noinline)) void use_lines(const Cache *first, Addr address, UWord size, Instruction *instruction, UInt misses) {
+static __attribute__((noinline)) void use_lines(const Cache *first, Addr address, UWord size,
+                                                Instruction *instruction, UInt misses) {
     UInt deepest = 0;
     for (ULong line = address >> LINE_BITS; line <= (address + size - 1) >> LINE_BITS; line++) {
         UInt missed = use_line(first, line, misses == COUNTER_L1_WRITE_MISSES, instruction);
@@ -90,7 +94,8 @@ static __attribute__((noinline)) void use_lines(const Cache *first, Addr address
 }
 
 // Most accesses are to the line of their set that was used last, which changes no order.
-static inline void use_memory(const Cache *first, Addr address, UWord size, Instruction *instruction, UInt misses) {
+static inline void use_memory(const Cache *first, Addr address, UWord size,
+                              Instruction *instruction, UInt misses) {
     ULong *set = set_of(first, address >> LINE_BITS);
     if (LIKELY(*set >> 1 == (address + size - 1) >> LINE_BITS && size <= 1 << LINE_BITS)) {
         if (misses == COUNTER_L1_WRITE_MISSES) *set |= DIRTY;

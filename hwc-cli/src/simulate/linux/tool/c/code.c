@@ -19,7 +19,9 @@ static const Object *object_at(Addr address) {
     const NSegment *segment = VG_(am_find_nsegment)(address);
     const HChar *path = segment && segment->kind == SkFileC ? VG_(am_get_filename)(segment) : NULL;
     if (!path) return &generated;
-    struct { ULong id, own_offset, own_size, models; } answer;
+    struct {
+        ULong id, own_offset, own_size, models;
+    } answer;
     tell_text(MESSAGE_OBJECT, path);
     hear(&answer, sizeof answer);
     start_models(answer.models);
@@ -27,7 +29,8 @@ static const Object *object_at(Addr address) {
 
     Object *object = NEW(Object, 1);
     Addr base = segment->start - segment->offset;
-    *object = (Object){objects, segment->start, segment->end, base, answer.id, base + answer.own_offset, answer.own_size};
+    *object = (Object){objects,   segment->start,           segment->end,   base,
+                       answer.id, base + answer.own_offset, answer.own_size};
     return objects = object;
 }
 
@@ -43,7 +46,8 @@ static void forget_objects(Addr start, SizeT length) {
 }
 
 // A file is looked at as soon as it is mapped, so that the models it asks for start early.
-static void on_mapping(Addr start, SizeT length, Bool reads, Bool writes, Bool runs, ULong debug_info) {
+static void on_mapping(Addr start, SizeT length, Bool reads, Bool writes, Bool runs,
+                       ULong debug_info) {
     forget_objects(start, length);
     if (runs) object_at(start);
 }
@@ -55,7 +59,10 @@ typedef struct Known {
     struct Known *next;
     UWord hash;
     // The length, then the bytes.
-    union { UChar bytes[1 + LONGEST]; ULong words[2]; } key;
+    union {
+        UChar bytes[1 + LONGEST];
+        ULong words[2];
+    } key;
     Effect effect;
 } Known;
 

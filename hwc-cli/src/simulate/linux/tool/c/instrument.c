@@ -4,6 +4,16 @@
 // one addition for each counter that it changes, and a call for each thing that a model must see.
 #include "tool.h"
 
+// The register that points to a client request, and how a function's stack pointer at its entry
+// compares with that after its return: on x86-64 the return pops its address.
+#if defined(VGA_amd64)
+#define REQUEST_REGISTER guest_RAX
+#define HAS_RETURNED Iop_CmpLT64U
+#else
+#define REQUEST_REGISTER guest_X4
+#define HAS_RETURNED Iop_CmpLE64U
+#endif
+
 typedef void (*ModelFunction)(Addr, UWord, Instruction *);
 
 // A call of a model that is due at the end of the run.
@@ -35,10 +45,16 @@ static IRExpr *compute(IRExpr *expression) {
     return IRExpr_RdTmp(result);
 }
 
-static IRExpr *binary(IROp operation, IRExpr *a, IRExpr *b) { return compute(IRExpr_Binop(operation, a, b)); }
+static IRExpr *binary(IROp operation, IRExpr *a, IRExpr *b) {
+    return compute(IRExpr_Binop(operation, a, b));
+}
 static IRExpr *load(IRExpr *address) { return compute(IRExpr_Load(Iend_LE, Ity_I64, address)); }
-static IRExpr *field(IRExpr *base, SizeT offset) { return offset ? binary(Iop_Add64, base, word(offset)) : base; }
-static IRExpr *choose(IRExpr *condition, IRExpr *yes, IRExpr *no) { return compute(IRExpr_ITE(condition, yes, no)); }
+static IRExpr *field(IRExpr *base, SizeT offset) {
+    return offset ? binary(Iop_Add64, base, word(offset)) : base;
+}
+static IRExpr *choose(IRExpr *condition, IRExpr *yes, IRExpr *no) {
+    return compute(IRExpr_ITE(condition, yes, no));
+}
 
 static void emit_add(IRExpr *address, ULong amount) {
     emit(IRStmt_Store(Iend_LE, address, binary(Iop_Add64, load(address), word(amount))));
@@ -72,9 +88,12 @@ static void end_run(IRExpr *target) {
     }
 
     for (const ModelCall *call = run.calls; call < run.calls + run.call_count; call++) {
-        IRExpr *nobody = word((HWord)&discarded), *instruction = word(kept ? (HWord)&kept[call->instruction] : 0);
-        IRExpr *is_wanted = binary(Iop_CmpNE64, call->guard ? choose(call->guard, target, nobody) : target, nobody);
-        emit_call(is_wanted, call->function, mkIRExprVec_3(call->address, call->argument, instruction));
+        IRExpr *nobody = word((HWord)&discarded),
+               *instruction = word(kept ? (HWord)&kept[call->instruction] : 0);
+        IRExpr *is_wanted =
+            binary(Iop_CmpNE64, call->guard ? choose(call->guard, target, nobody) : target, nobody);
+        emit_call(is_wanted, call->function,
+                  mkIRExprVec_3(call->address, call->argument, instruction));
     }
     run.length = run.call_count = 0;
 }
@@ -87,7 +106,8 @@ static void end_run_if_any(void) {
 static Instruction *extend_run(const Object *object, Addr address) {
     if (run.length == MOST_INSTRUCTIONS) end_run_if_any();
     // No scope has the number ~0, so its first run looks up its sums.
-    run.instructions[run.length] = (Instruction){.object = object->id, .offset = address - object->base, .count = 1, .scope = ~0ULL};
+    run.instructions[run.length] = (Instruction){
+        .object = object->id, .offset = address - object->base, .count = 1, .scope = ~0ULL};
     return &run.instructions[run.length++];
 }
 
@@ -102,7 +122,8 @@ static struct {
 // Its entry in the run. An exit in the middle of an instruction splits it over two runs.
 static Instruction *current_entry(void) {
     if (run.call_count + 2 > MOST_CALLS) end_run_if_any();
-    return run.length ? &run.instructions[run.length - 1] : extend_run(current.object, current.address);
+    return run.length ? &run.instructions[run.length - 1]
+                      : extend_run(current.object, current.address);
 }
 
 static void call_model(ModelFunction function, IRExpr *address, IRExpr *argument, IRExpr *guard) {
@@ -112,7 +133,8 @@ static void call_model(ModelFunction function, IRExpr *address, IRExpr *argument
 
 static void add_effect(void) {
     Instruction *entry = current_entry();
-    for (UInt counter = 0; counter < DECODED_COUNTERS; counter++) entry->amount[counter] = current.effect->amount[counter];
+    for (UInt counter = 0; counter < DECODED_COUNTERS; counter++)
+        entry->amount[counter] = current.effect->amount[counter];
 }
 
 static void begin_instruction(const Object *object, Addr address, UInt length) {
@@ -141,7 +163,8 @@ static void note_access(Bool writes, IRExpr *address, UInt size, IRExpr *guard) 
     if (guard) call_model(count_guarded_bytes, address, word(size), guard);
     else current_entry()->amount[COUNTER_BYTES] += size;
     // A non-temporal store goes to memory past the caches, and reads nothing.
-    if (writes && current.effect->flags & FLAG_STREAMS) current_entry()->amount[COUNTER_STREAMED_BYTES] += size;
+    if (writes && current.effect->flags & FLAG_STREAMS)
+        current_entry()->amount[COUNTER_STREAMED_BYTES] += size;
     else call_model(writes ? model_write : model_read, address, word(size), guard);
 }
 
@@ -185,8 +208,10 @@ static void note_accesses(const IRStmt *statement) {
     }
     case Ist_Dirty: {
         const IRDirty *it = statement->Ist.Dirty.details;
-        if (it->mFx == Ifx_Read || it->mFx == Ifx_Modify) note_access(False, it->mAddr, it->mSize, it->guard);
-        if (it->mFx == Ifx_Write || it->mFx == Ifx_Modify) note_access(True, it->mAddr, it->mSize, it->guard);
+        if (it->mFx == Ifx_Read || it->mFx == Ifx_Modify)
+            note_access(False, it->mAddr, it->mSize, it->guard);
+        if (it->mFx == Ifx_Write || it->mFx == Ifx_Modify)
+            note_access(True, it->mAddr, it->mSize, it->guard);
         break;
     }
     default:
@@ -198,16 +223,20 @@ static void before_exit(const IRStmt *exit) {
     IRJumpKind kind = exit->Ist.Exit.jk;
     // These stand for faults, such as that of a misaligned operand, so the run goes on past them.
     if (kind == Ijk_SigSEGV || kind == Ijk_SigBUS) return;
-    Bool is_branch = HAS_DECODER ? current.effect->amount[COUNTER_CONDITIONAL_BRANCHES] : kind == Ijk_Boring;
+    Bool is_branch =
+        HAS_DECODER ? current.effect->amount[COUNTER_CONDITIONAL_BRANCHES] : kind == Ijk_Boring;
     if (settings.models & MODEL_BRANCH && is_branch) {
         current_entry()->amount[COUNTER_PREDICTIONS] = 1;
-        call_model(model_condition, word(current.address), compute(IRExpr_Unop(Iop_1Uto64, exit->Ist.Exit.guard)), NULL);
+        call_model(model_condition, word(current.address),
+                   compute(IRExpr_Unop(Iop_1Uto64, exit->Ist.Exit.guard)), NULL);
     }
     end_run_if_any();
     count_last_turn(exit->Ist.Exit.guard, exit->Ist.Exit.dst);
 }
 
-static Bool is_own(const Object *object, Addr address) { return address - object->own_start < object->own_size; }
+static Bool is_own(const Object *object, Addr address) {
+    return address - object->own_start < object->own_size;
+}
 
 // If the block may end by calling hwc, the statement from which it only sets up that call.
 static Int start_of_call(const IRSB *in, const Object *object) {
@@ -218,36 +247,45 @@ static Int start_of_call(const IRSB *in, const Object *object) {
     for (Int i = in->stmts_used - 1; i >= 0 && in->stmts[i]->tag != Ist_Exit; i--) {
         const IRStmt *it = in->stmts[i];
         if (it->tag != Ist_IMark) continue;
-        if (start >= 0 && !(effect_of(it->Ist.IMark.addr, it->Ist.IMark.len)->flags & FLAG_SETS_ARGUMENT)) break;
+        if (start >= 0 &&
+            !(effect_of(it->Ist.IMark.addr, it->Ist.IMark.len)->flags & FLAG_SETS_ARGUMENT))
+            break;
         start = i;
     }
     return start;
 }
 
-static void count_program_block(const IRSB *in, Int first, const Object *object, const VexGuestLayout *layout) {
+static void count_program_block(const IRSB *in, Int first, const Object *object,
+                                const VexGuestLayout *layout) {
     Int call = start_of_call(in, object);
     run.fetched = 0;
     for (Int i = first; i < in->stmts_used; i++) {
         IRStmt *statement = in->stmts[i];
         if (i == call) end_run_if_any();
-        if (statement->tag == Ist_IMark) begin_instruction(object, statement->Ist.IMark.addr, statement->Ist.IMark.len);
+        if (statement->tag == Ist_IMark)
+            begin_instruction(object, statement->Ist.IMark.addr, statement->Ist.IMark.len);
         else if (statement->tag == Ist_Exit) before_exit(statement);
         else if (settings.models & MODEL_CACHE) note_accesses(statement);
         emit(statement);
     }
 
     Bool is_direct = in->next->tag == Iex_Const;
-    if (settings.models & MODEL_BRANCH && !is_direct && (in->jumpkind == Ijk_Boring || in->jumpkind == Ijk_Call))
+    if (settings.models & MODEL_BRANCH && !is_direct &&
+        (in->jumpkind == Ijk_Boring || in->jumpkind == Ijk_Call))
         call_model(model_target, word(current.address), in->next, NULL);
     if (call >= 0) {
-        IRExpr *calls_hwc = binary(Iop_CmpLT64U, binary(Iop_Sub64, in->next, word(object->own_start)), word(object->own_size));
+        IRExpr *calls_hwc =
+            binary(Iop_CmpLT64U, binary(Iop_Sub64, in->next, word(object->own_start)),
+                   word(object->own_size));
         end_run(choose(calls_hwc, word((HWord)&discarded), running_counts()));
     }
     end_run_if_any();
     if (is_direct) count_last_turn(NULL, in->next->Iex.Const.con);
 }
 
-static IRExpr *stack_pointer(const VexGuestLayout *layout) { return compute(IRExpr_Get(layout->offset_SP, Ity_I64)); }
+static IRExpr *stack_pointer(const VexGuestLayout *layout) {
+    return compute(IRExpr_Get(layout->offset_SP, Ity_I64));
+}
 
 // Most code that hwc runs first is never run by the program, and is quicker with no counting. What
 // both run, such as `memcpy`, is translated again when the program gets to it.
@@ -257,8 +295,19 @@ static void translate_again_if(IRExpr *condition, Addr block, const VexGuestLayo
     emit(IRStmt_Exit(condition, Ijk_InvalICache, IRConst_U64(block), layout->offset_IP));
 }
 
-static IRSB *instrument(VgCallbackClosure *closure, IRSB *in, const VexGuestLayout *layout, const VexGuestExtents *extents,
-                        const VexArchInfo *host, IRType guest_word, IRType host_word) {
+// Goes straight on to `next` if the block's client request is one that needs no scheduler.
+static void serve_in_place(IRConst *next, const VexGuestLayout *layout) {
+    IRExpr *request = compute(IRExpr_Get(offsetof(VexGuestArchState, REQUEST_REGISTER), Ity_I64));
+    IRTemp is_served = newIRTemp(run.out->tyenv, Ity_I64);
+    emit(IRStmt_Dirty(unsafeIRDirty_1_N(
+        is_served, 0, "hwc", VG_(fnptr_to_fnentry)(serve_scope_request), mkIRExprVec_1(request))));
+    emit(IRStmt_Exit(binary(Iop_CmpNE64, IRExpr_RdTmp(is_served), word(0)), Ijk_Boring, next,
+                     layout->offset_IP));
+}
+
+static IRSB *instrument(VgCallbackClosure *closure, IRSB *in, const VexGuestLayout *layout,
+                        const VexGuestExtents *extents, const VexArchInfo *host, IRType guest_word,
+                        IRType host_word) {
     const Object *object = object_at(extents->base[0]);
     switch_to(closure->tid);
     equip_running_thread();
@@ -270,23 +319,21 @@ static IRSB *instrument(VgCallbackClosure *closure, IRSB *in, const VexGuestLayo
 
     Bool is_entry_point = is_own(object, extents->base[0]);
     if (is_entry_point || own_frame != NOT_IN_OWN_CODE) {
-        IRExpr *is_from_program = binary(Iop_CmpEQ64, load(word((HWord)&own_frame)), word(NOT_IN_OWN_CODE));
-        if (is_entry_point) emit_call(is_from_program, set_own_frame, mkIRExprVec_1(stack_pointer(layout)));
+        IRExpr *is_from_program =
+            binary(Iop_CmpEQ64, load(word((HWord)&own_frame)), word(NOT_IN_OWN_CODE));
+        if (is_entry_point)
+            emit_call(is_from_program, set_own_frame, mkIRExprVec_1(stack_pointer(layout)));
         else translate_again_if(is_from_program, closure->nraddr, layout);
         for (Int i = first; i < in->stmts_used; i++) emit(in->stmts[i]);
+        if (in->jumpkind == Ijk_ClientReq && in->next->tag == Iex_Const)
+            serve_in_place(in->next->Iex.Const.con, layout);
     } else {
         count_program_block(in, first, object, layout);
     }
 
-    // Any function may be the one that returns from hwc, after a tail call. On x86-64 the return
-    // pops its address; on arm64 it leaves the stack as the call found it.
-    if (in->jumpkind == Ijk_Ret) {
-#if defined(VGA_amd64)
-        IROp is_left = Iop_CmpLT64U;
-#else
-        IROp is_left = Iop_CmpLE64U;
-#endif
-        emit_call(binary(is_left, load(word((HWord)&own_frame)), stack_pointer(layout)), leave_own_code, mkIRExprVec_0());
-    }
+    // Any function may be the one that returns from hwc, after a tail call.
+    if (in->jumpkind == Ijk_Ret)
+        emit_call(binary(HAS_RETURNED, load(word((HWord)&own_frame)), stack_pointer(layout)),
+                  leave_own_code, mkIRExprVec_0());
     return run.out;
 }

@@ -24,7 +24,9 @@ static Word compare_sums(const void *first, const void *second) {
 
 // Translated code calls this only when an instruction runs in another scope than it last did.
 static void move_to_scope(Instruction *instruction, ULong scope) {
-    Sums wanted = {.hash = (UWord)instruction + scope * 0x9E3779B97F4A7C15, .instruction = instruction, .scope = scope};
+    Sums wanted = {.hash = (UWord)instruction + scope * 0x9E3779B97F4A7C15,
+                   .instruction = instruction,
+                   .scope = scope};
     Sums *sums = VG_(HT_gen_lookup)(all_sums, &wanted, compare_sums);
     if (!sums) {
         sums = VG_(perm_malloc)(sizeof wanted, vg_alignof(Sums));
@@ -50,9 +52,11 @@ static void report_lines(void) {
         const Instruction *first = sums->instruction;
         for (const Instruction *it = first; sums->runs && it < first + first->count; it++)
             for (UInt counter = 0; counter < STATIC_COUNTERS; counter++)
-                add_record((Record){sums->scope, it->object, it->offset, counter, sums->runs * it->amount[counter]});
+                add_record((Record){sums->scope, it->object, it->offset, counter,
+                                    sums->runs * it->amount[counter]});
         for (UInt i = 0; sums->outcomes && i < OUTCOMES; i++)
-            add_record((Record){sums->scope, first->object, first->offset, STATIC_COUNTERS + i, sums->outcomes[i]});
+            add_record((Record){sums->scope, first->object, first->offset, STATIC_COUNTERS + i,
+                                sums->outcomes[i]});
     }
 }
 

@@ -21,7 +21,10 @@ static Long system_call(Long number, Long first, Long second, Long third, Long f
     register Long x8 __asm__("x8") = number, x0 __asm__("x0") = first, x1 __asm__("x1") = second;
     register Long x2 __asm__("x2") = third, x3 __asm__("x3") = fourth;
     register Long x4 __asm__("x4") = 0, x5 __asm__("x5") = 0;
-    __asm__ volatile("svc 0" : "+r"(x0) : "r"(x8), "r"(x1), "r"(x2), "r"(x3), "r"(x4), "r"(x5) : "memory");
+    __asm__ volatile("svc 0"
+                     : "+r"(x0)
+                     : "r"(x8), "r"(x1), "r"(x2), "r"(x3), "r"(x4), "r"(x5)
+                     : "memory");
     return x0;
 #endif
 }
@@ -47,7 +50,8 @@ static void link_open(void) {
     enum { ASYNC = 020000 };
     if (questions >= 0) VG_(close)(questions), VG_(close)(lifeline);
     // Nothing is ever sent on the lifeline. When the command ends, however it does, the kernel
-    // closes the other end and so kills this process, even in a system call that would never return.
+    // closes the other end and so kills this process, even in a system call that would never
+    // return.
     lifeline = connect_to_command();
     system_call(__NR_fcntl, lifeline, VKI_F_SETOWN, VG_(getpid)(), 0);
     system_call(__NR_fcntl, lifeline, VKI_F_SETSIG, VKI_SIGKILL, 0);
@@ -65,7 +69,10 @@ static void transfer(Long call, Long flags, const void *bytes, SizeT length) {
 }
 
 static void tell(ULong message, ULong argument, const void *payload, SizeT length) {
-    struct { ULong message, process, argument, length; UChar start[2048]; } packet;
+    struct {
+        ULong message, process, argument, length;
+        UChar start[2048];
+    } packet;
     packet.message = message, packet.process = VG_(getpid)();
     packet.argument = argument, packet.length = length;
     // A short message goes in one piece, so that the command wakes once.
@@ -91,7 +98,9 @@ static void tell_once(ULong message) {
 static void hear(void *answer, SizeT length) { transfer(__NR_recvfrom, 0, answer, length); }
 
 // One line of a report: what an instruction, or a whole scope, added to a counter.
-typedef struct { ULong scope, object, offset, counter, amount; } Record;
+typedef struct {
+    ULong scope, object, offset, counter, amount;
+} Record;
 
 static Record records[1024];
 static UInt recorded;

@@ -1,4 +1,4 @@
-// The tool's entry points: its start, the program's requests, and what it watches the program do.
+// The tool's entry points: its start, and what it watches the program do.
 #include "tool.h"
 
 #include "link.c"
@@ -7,95 +7,15 @@
 #include "cache.c"
 #include "branch.c"
 #include "threads.c"
+#include "requests.c"
 #include "instrument.c"
-
-// Valgrind allows this only during a client request.
-static void discard_stale_translations(void) {
-    if (LIKELY(!has_stale_translations)) return;
-    has_stale_translations = False;
-    VG_(discard_translations_safely)(0x1000, ~(SizeT)0xfff, "hwc");
-}
-
-static void read_tallies(ULong *out, const Counts *from) {
-    const ULong *count = from->count;
-    WRITE_TALLIES(out, count)
-}
-
-// A signal to send again once the program has moved on, or 0.
-static Int postponed;
-static ULong blocks_run, postponed_until;
-
-static void resend_signal(void) {
-    system_call(__NR_kill, VG_(getpid)(), postponed, 0, 0);
-    postponed = 0;
-}
-
-// A handler may allocate if it interrupted a wait in the kernel or the program's own executable.
-// After some ten million blocks with no such moment, it takes its chance.
-static Bool postpone(Int signal) {
-    static UInt times;
-    Addr address = running->signalled_at;
-    if ((address && (running->was_waiting || object_at(address)->own_size)) || ++times > 100) return False;
-    postponed = signal, postponed_until = blocks_run + 10000;
-    return True;
-}
-
-static Bool on_request(ThreadId id, UWord *request, UWord *result) {
-    static HChar *pattern;
-    switch_to(id);
-    *result = 0;
-    switch (request[0]) {
-    case REQUEST_HELLO:
-        if (request[1] != VERSION) break;
-        if (!pattern) {
-            pattern = NEW(HChar, VG_(strlen)(folder) + sizeof "/" PROFILE_PATTERN);
-            VG_(sprintf)(pattern, "%s/%s", folder, PROFILE_PATTERN);
-        }
-        *result = (UWord)pattern;
-        break;
-    case REQUEST_READ:
-        tell_once(MESSAGE_READ);
-        if (request[2]) {
-            Counts all = of_all_threads();
-            read_tallies((ULong *)request[1], &all);
-        } else {
-            read_tallies((ULong *)request[1], &running->counts);
-        }
-        break;
-    case REQUEST_ATTRIBUTE:
-        if (request[1]) tell_once(MESSAGE_SCOPE);
-        enter_scope(request[1], request[2]);
-        break;
-    case REQUEST_START_MODEL:
-        tell(MESSAGE_MODEL, request[1], NULL, 0);
-        if (request[1] & ~settings.models) tell(MESSAGE_LATE_MODEL, request[1], NULL, 0);
-        start_models(request[1]);
-        break;
-    case REQUEST_NAME:
-        tell(MESSAGE_NAME, request[1], (const void *)request[2], request[3]);
-        break;
-    case REQUEST_REPORT:
-        report_scopes(), report_lines(), flush_records();
-        tell(MESSAGE_REPORTED, 0, NULL, 0);
-        break;
-    case REQUEST_RESET:
-        reset_scopes(), reset_lines();
-        break;
-    case REQUEST_POSTPONE:
-        *result = postpone(request[1]);
-        break;
-    default:
-        return False;
-    }
-    discard_stale_translations();
-    return True;
-}
 
 static void before_system_call(ThreadId id, UInt number, UWord *arguments, UInt count) {
     switch_to(id);
     running->at_last_system_call = running->counts.count[COUNTER_INSTRUCTIONS];
     if (postponed && number != __NR_rt_sigreturn) resend_signal();
-    if (number == __NR_futex || number == __NR_sched_yield || (number == __NR_clone && arguments[0] & VKI_CLONE_THREAD))
+    if (number == __NR_futex || number == __NR_sched_yield ||
+        (number == __NR_clone && arguments[0] & VKI_CLONE_THREAD))
         scopes[running->scope].synchronises |= own_frame == NOT_IN_OWN_CODE;
     // The command notices if Valgrind then fails to load the program.
     if (number == __NR_execve) {
@@ -104,7 +24,8 @@ static void before_system_call(ThreadId id, UInt number, UWord *arguments, UInt 
     }
 }
 
-static void after_system_call(ThreadId id, UInt number, UWord *arguments, UInt count, SysRes result) {
+static void after_system_call(ThreadId id, UInt number, UWord *arguments, UInt count,
+                              SysRes result) {
     if (number == __NR_execve) tell(MESSAGE_EXEC_FAILED, 0, NULL, 0);
 }
 
@@ -149,8 +70,11 @@ static void after_options(void) {
 }
 
 // The linker puts this in place of Valgrind's reader of symbols and debug information. The tool
-// uses neither, and reading them takes most of a short run and fails on formats newer than Valgrind.
-ULong __wrap_vgPlain_di_notify_mmap(Addr address, Bool allows_own_files, Int descriptor) { return 0; }
+// uses neither, and reading them takes most of a short run and fails on formats newer than
+// Valgrind.
+ULong __wrap_vgPlain_di_notify_mmap(Addr address, Bool allows_own_files, Int descriptor) {
+    return 0;
+}
 
 static void at_exit(Int status) {}
 
@@ -173,7 +97,8 @@ static void before_options(void) {
     VG_(track_pre_deliver_signal)(before_handler);
     VG_(track_post_deliver_signal)(after_handler);
     // The tool reads no register but the stack pointer, so Valgrind need not keep others up to date
-    // in compiled code. Generated code, whose handlers of faults may look at them, keeps the default.
+    // in compiled code. Generated code, whose handlers of faults may look at them, keeps the
+    // default.
     VG_(clo_px_file_backed) = VexRegUpdSpAtMemAccess;
 }
 

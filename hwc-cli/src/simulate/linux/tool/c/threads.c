@@ -4,7 +4,9 @@
 
 #define NOT_IN_OWN_CODE (~(Addr)0)
 
-typedef struct { ULong instructions, flops; } Work;
+typedef struct {
+    ULong instructions, flops;
+} Work;
 
 typedef struct {
     Counts counts;
@@ -55,7 +57,8 @@ static void leave_own_code(void) { set_own_frame(NOT_IN_OWN_CODE); }
 
 static void note_unscoped_work(void) {
     const ULong *count = running->counts.count;
-    Work now = {count[COUNTER_INSTRUCTIONS], count[COUNTER_SINGLE_FLOPS] + count[COUNTER_DOUBLE_FLOPS]};
+    Work now = {count[COUNTER_INSTRUCTIONS],
+                count[COUNTER_SINGLE_FLOPS] + count[COUNTER_DOUBLE_FLOPS]};
     if (running->scope == 0) {
         running->unscoped.instructions += now.instructions - running->at_last_change.instructions;
         running->unscoped.flops += now.flops - running->at_last_change.flops;
@@ -84,7 +87,8 @@ static void charge_unscoped_work(void) {
 static void choose_scope_for_lines(void) {
     running->counts.scope = running->scope;
     for (UInt id = 0; settings.lines && running->counts.scope == 0 && id < thread_limit; id++)
-        if (threads[id] && scopes[threads[id]->scope].has_all_threads) running->counts.scope = threads[id]->scope;
+        if (threads[id] && scopes[threads[id]->scope].has_all_threads)
+            running->counts.scope = threads[id]->scope;
 }
 
 static void enter_scope(ULong scope, Bool has_all_threads) {
@@ -109,8 +113,10 @@ static Thread *thread_of(ThreadId id) {
 }
 
 static void equip_running_thread(void) {
-    if (settings.models & MODEL_CACHE && !running->caches.data.entries) running->caches = new_caches();
-    if (settings.models & MODEL_BRANCH && !running->predictor) running->predictor = NEW(Predictor, 1);
+    if (settings.models & MODEL_CACHE && !running->caches.data.entries)
+        running->caches = new_caches();
+    if (settings.models & MODEL_BRANCH && !running->predictor)
+        running->predictor = NEW(Predictor, 1);
     caches = running->caches, predictor = running->predictor;
 }
 
@@ -124,7 +130,8 @@ static void switch_to(ThreadId id) {
 }
 
 static void add_counts(Counts *sum, const Counts *more) {
-    for (UInt counter = 0; counter < COUNTERS; counter++) sum->count[counter] += more->count[counter];
+    for (UInt counter = 0; counter < COUNTERS; counter++)
+        sum->count[counter] += more->count[counter];
 }
 
 static Counts of_all_threads(void) {
@@ -149,7 +156,8 @@ static void end_thread(ThreadId id) {
 static void before_handler(ThreadId id, Int signal, Bool has_own_stack) {
     switch_to(id);
     running->signalled_at = own_frame == NOT_IN_OWN_CODE ? VG_(get_IP)(id) : 0;
-    running->was_waiting = running->counts.count[COUNTER_INSTRUCTIONS] == running->at_last_system_call;
+    running->was_waiting =
+        running->counts.count[COUNTER_INSTRUCTIONS] == running->at_last_system_call;
     running->interrupted[running->signals++ % 8] = own_frame;
     leave_own_code();
 }

@@ -31,7 +31,9 @@
 // What the command asks for, in answer to MESSAGE_START.
 typedef struct {
     ULong models, lines;
-    struct Geometry { ULong sets, ways; } fetch, data, second, last;
+    struct Geometry {
+        ULong sets, ways;
+    } fetch, data, second, last;
 } Settings;
 
 typedef struct {
