@@ -132,6 +132,25 @@ fn a_projects_own_cargo_runner_is_kept() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "slow unless optimised")]
+fn a_program_left_in_the_background_makes_the_totals_partial() {
+    let Some(subject) = Subject::new(|| {
+        if std::env::var_os("LATE").is_some() {
+            println!("waiting");
+            std::thread::sleep(std::time::Duration::from_secs(60));
+        }
+        hwc_scope!("work", { flops(10) });
+    }) else {
+        return;
+    };
+    let script = ["sh", "-c", r#"(LATE=1 "$@" &) | grep -q waiting; "$@""#, "sh"];
+    let profile = subject.finish(&mut subject.command(&script)).counted();
+    let work = row(&profile, "work");
+    assert_eq!((work.calls, work.metrics["PAPI_FP_OPS"].status), (1, Status::Partial));
+    assert!(has_note(&profile, "were killed"), "{profile}");
+}
+
+#[test]
 fn without_valgrinds_headers_it_says_what_to_install() {
     let prefix = tempfile::tempdir().unwrap();
     write_script(&prefix.path().join("bin/valgrind"), "");

@@ -43,6 +43,12 @@ pub fn gather(
         let note = format!("The program failed ({status}), so these are its counts up to then.");
         profile.notes.insert(0, note);
     }
+    if let left @ 1.. = seen.processes.values().filter(|process| process.outlived).count() {
+        profile.notes.push(format!(
+            "{left} of the processes still ran when the program ended, and were killed. Have a \
+             script `wait` for what it starts."
+        ));
+    }
     describe_models(&mut profile, seen, settings);
     Ok(Some(profile))
 }

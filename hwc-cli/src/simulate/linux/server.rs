@@ -38,6 +38,24 @@ pub struct Seen {
     pub late_models: u64,
 }
 
+impl Seen {
+    fn process(&mut self, id: u32) -> &mut Process {
+        self.processes.entry(id).or_default()
+    }
+
+    fn note_survivors(&mut self) {
+        for (&id, process) in &mut self.processes {
+            // The id alone could by now be another process's, and a connection may be unread.
+            let exists = Pid::from_raw(id as i32).is_some_and(|id| test_kill_process(id).is_ok());
+            process.outlived = exists && (process.connections > 0 || process.unloaded().is_some());
+            if let Some(loading) = process.unloaded().filter(|_| exists) {
+                let [_, _, own_size, _] = self.objects.describe(loading, false);
+                process.has_hwc = own_size > 0;
+            }
+        }
+    }
+}
+
 /// One process id, through all the programs that it became.
 #[derive(Default)]
 pub struct Process {
@@ -49,7 +67,8 @@ pub struct Process {
     pub with_scopes: usize,
     pub has_hwc: bool,
     pub has_read: bool,
-    /// It was still running when the simulation ended.
+    connections: usize,
+    /// It was still under Valgrind when the simulation ended.
     pub outlived: bool,
 }
 
@@ -91,15 +110,12 @@ impl Server {
 
     /// Notes that `process` began as Valgrind, to load `program`.
     pub fn expect(&self, process: u32, program: &OsStr) {
-        self.shared.seen().processes.entry(process).or_default().launched.insert(0, program.into());
+        self.shared.seen().process(process).launched.insert(0, program.into());
     }
 
     /// Reads what has been sent and closes every connection, which ends any process that is left.
     pub fn finish(self) -> Seen {
-        for (&id, process) in &mut self.shared.seen().processes {
-            let id = Pid::from_raw(id as i32);
-            process.outlived = id.is_some_and(|id| test_kill_process(id).is_ok());
-        }
+        self.shared.seen().note_survivors();
         self.shared.is_ending.store(true, SeqCst);
         if UnixStream::connect(&self.socket).is_ok() {
             _ = self.listener.join();
@@ -145,7 +161,11 @@ impl Shared {
     fn serve(&self, mut stream: &UnixStream) {
         let (mut reader, mut classifier) = (BufReader::new(stream), Classifier::new());
         let (mut report, mut last_report) = (Report::default(), None);
+        let mut peer = None;
         while let Ok(message) = Message::read(&mut reader) {
+            if peer.replace(message.process).is_none() {
+                self.seen().process(message.process).connections += 1;
+            }
             let payload = &message.payload;
             let mut answer = Vec::new();
             match message.kind {
@@ -163,7 +183,9 @@ impl Shared {
             }
             _ = stream.write_all(&answer);
         }
-        self.seen().reports.extend(last_report);
+        let mut seen = self.seen();
+        seen.reports.extend(last_report);
+        peer.into_iter().for_each(|id| seen.process(id).connections -= 1);
     }
 
     /// Takes in a message that concerns the whole simulation, and gives its answer.
@@ -173,7 +195,7 @@ impl Shared {
         let path = Path::new(OsStr::from_bytes(&message.payload));
         match message.kind {
             Kind::Start => {
-                process.loaded += 1;
+                (process.loaded, process.has_hwc) = (process.loaded + 1, false);
                 let models = events::models(&String::from_utf8_lossy(&message.payload));
                 let words = [models, self.settings.lines.into()];
                 return bytes_of(words.into_iter().chain(self.settings.caches.words()));
