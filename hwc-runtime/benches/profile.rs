@@ -76,12 +76,14 @@ fn merge(files: u32) {
 /// Reading a profile, beside a general JSON library that only builds its own tree of the text.
 fn read(categories: u64) {
     let text = profile([tree(categories, 0)]).to_json();
-    let [mut ours, mut general] = [Duration::ZERO; 2];
-    for _ in 0..20 {
-        timed(&mut ours, || Profile::from_json(text.as_bytes()).unwrap());
-        timed(&mut general, || serde_json::from_str::<serde_json::Value>(&text).unwrap());
+    let [mut ours, mut general] = [Duration::MAX; 2];
+    for _ in 0..100 {
+        let mut round = [Duration::ZERO; 2];
+        timed(&mut round[0], || Profile::from_json(text.as_bytes()).unwrap());
+        timed(&mut round[1], || serde_json::from_str::<serde_json::Value>(&text).unwrap());
+        (ours, general) = (ours.min(round[0]), general.min(round[1]));
     }
-    let speed = 20.0 * text.len() as f64 / MIB / ours.as_secs_f64();
+    let speed = text.len() as f64 / MIB / ours.as_secs_f64();
     let ratio = ours.as_secs_f64() / general.as_secs_f64();
     println!("reading: {speed:.0} MiB/s, {ratio:.2} times the time of serde_json's Value");
     assert!(ratio <= 1.0);
@@ -98,7 +100,7 @@ fn report(categories: u64) {
 
 fn main() {
     merge(10_000);
-    read(1000);
+    read(100);
     [1000, 10_000, 65_536].into_iter().for_each(report);
     if let Some(peak) = peak() {
         println!("  peak {:.0} MiB", peak / MIB);

@@ -104,7 +104,7 @@ fn the_optional_keys_need_only_their_main_parts() {
     file["machine"] = json!({"one_thread": {"mflops": {"f64": 9}, "bytes_per_second": {"L1": 2}},
                              "all_threads": {}});
     let keys = json!({
-        "roofline": {"bound": "DRAM", "share": 0.5},
+        "roofline": {"bound": " dram", "share": 0.5},
         "lines": [{"function": "f", "metrics": {"PAPI_TOT_INS": 3}}],
         "by_thread": [{"name": "w", "calls": 4, "metrics": {"WALL_TIME": {"total": 100}}}],
         "imbalance": 1.5, "parallelism": 2, "polls": 9, "cancelled": 1,

@@ -139,8 +139,10 @@ macro_rules! words {
 
             #[inline]
             fn read<'a>(&mut self, first: Token<'a>, _: &mut Reader<'a>) -> Result<(), Fault> {
-                let is_it = |known: &Self| matches!(&first, Token::String(w) if w == $word(*known));
-                let wrong = || Fault::expected(&format!("one of {}", $all.map($word).join(", ")), &first);
+                let word = if let Token::String(word) = &first { word.trim() } else { "" };
+                let is_it = |known: &Self| word.eq_ignore_ascii_case($word(*known));
+                let wrong =
+                    || Fault::expected(&format!("one of {}", $all.map($word).join(", ")), &first);
                 *self = $all.into_iter().find(is_it).ok_or_else(wrong)?;
                 Ok(())
             }
@@ -153,11 +155,12 @@ pub(super) use {object, words};
 /// A whole number, also where a tool has rewritten it as `1.0` or `1e3`.
 #[inline]
 fn whole(token: &Token<'_>) -> Option<u64> {
-    let Token::Number(digits) = token else { return None };
-    digits.parse().ok().or_else(|| {
-        let is_whole = |real: &f64| real.fract() == 0.0 && (0.0..=u64::MAX as f64).contains(real);
-        digits.parse().ok().filter(is_whole).map(|real: f64| real as u64)
-    })
+    let is_whole = |real: f64| real.fract() == 0.0 && (0.0..=u64::MAX as f64).contains(&real);
+    match *token {
+        Token::Whole(count) => Some(count),
+        Token::Real(real) if is_whole(real) => Some(real as u64),
+        _ => None,
+    }
 }
 
 macro_rules! integers {
@@ -192,9 +195,11 @@ impl Json for f64 {
 
     #[inline]
     fn read<'a>(&mut self, first: Token<'a>, _: &mut Reader<'a>) -> Result<(), Fault> {
-        let number = if let Token::Number(digits) = &first { digits.parse().ok() } else { None };
-        let finite = number.filter(|number: &f64| number.is_finite());
-        *self = finite.ok_or_else(|| Fault::expected("a number", &first))?;
+        *self = match first {
+            Token::Whole(count) => count as f64,
+            Token::Real(real) if real.is_finite() => real,
+            _ => return Err(Fault::expected("a number", &first)),
+        };
         Ok(())
     }
 }
@@ -209,9 +214,7 @@ impl Json for Amount {
 
     #[inline]
     fn read<'a>(&mut self, first: Token<'a>, from: &mut Reader<'a>) -> Result<(), Fault> {
-        if let Token::Number(digits) = &first
-            && let Ok(count) = digits.parse()
-        {
+        if let Token::Whole(count) = first {
             *self = Self::Whole(count);
             return Ok(());
         }

@@ -5,7 +5,7 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use hifijson::num::{LexWrite, Num};
+use hifijson::num::Lex as _;
 use hifijson::str::LexAlloc;
 use hifijson::token::Lex;
 use hifijson::{Expect, SliceLexer};
@@ -17,7 +17,10 @@ const MAX_NESTING: usize = 512;
 pub(super) enum Token<'a> {
     Null,
     Boolean(bool),
-    Number(&'a str),
+    /// A number of plain digits that fits.
+    Whole(u64),
+    /// Any other number. It may be infinite.
+    Real(f64),
     String(Cow<'a, str>),
     List,
     Object,
@@ -56,7 +59,8 @@ impl Fault {
         let found = match found {
             Token::Null => "null".into(),
             Token::Boolean(value) => value.to_string(),
-            Token::Number(digits) => digits.chars().take(40).collect(),
+            Token::Whole(count) => count.to_string(),
+            Token::Real(real) => format!("{real:?}"),
             Token::String(text) => format!("{:?}", String::from_iter(text.chars().take(40))),
             Token::List => "a list".into(),
             Token::Object => "an object".into(),
@@ -143,8 +147,9 @@ impl<'a> Reader<'a> {
         let lexer = &mut self.lexer;
         Ok(match lexer.ws_peek().ok_or(Expect::Value)? {
             b'0'..=b'9' | b'-' => {
-                let digits = lexer.num_string_with(Num::default()).validated();
-                Token::Number(digits.map_err(Fault::syntax)?.0)
+                let start = lexer.as_slice();
+                lexer.num_ignore().validate().map_err(Fault::syntax)?;
+                number(&start[..start.len() - lexer.as_slice().len()])
             }
             b'"' => Token::String(lexer.discarded().str_string().map_err(Fault::syntax)?),
             bracket @ (b'[' | b'{') => {
@@ -218,5 +223,17 @@ impl<'a> Reader<'a> {
             }
             _ => Ok(()),
         }
+    }
+}
+
+/// The value of a valid JSON number. Most of a profile is short counts, and checking each of them
+/// as UTF-8 for std's parser would take a fifth of the time.
+#[inline]
+fn number(text: &[u8]) -> Token<'static> {
+    let digit =
+        |sum: u64, &c: &u8| sum.checked_mul(10)?.checked_add(char::from(c).to_digit(10)?.into());
+    match text.iter().try_fold(0, digit) {
+        Some(count) => Token::Whole(count),
+        None => Token::Real(String::from_utf8_lossy(text).parse().unwrap_or(f64::NAN)),
     }
 }
