@@ -30,6 +30,7 @@ impl Tail {
             .iter()
             .skip_while(|token| !matches!(token, TokenTree::Group(_)))
             .filter_map(word)
+            .take_while(|word| word != "where")
             .any(|word| word.ends_with("Future"));
         let last = body.iter().rposition(|token| is_punct(token, ';')).map_or(0, |at| at + 1);
         // A statement such as `if .. { .. }` needs no semicolon.
