@@ -99,12 +99,8 @@ fn a_weighted_recipe_sums_rightly() {
         hwc_scope!("sum", PAPI_FP_OPS, PAPI_DP_OPS, { work(50_000_000) });
         let profile = Json::now();
         assert_near(profile.measured("sum", "PAPI_DP_OPS", "total"), 7 * 50_000_000, 7 * 10);
-        // With cycles in it, hwc's own instructions stay in too.
-        assert_near(
-            profile.measured("sum", "PAPI_FP_OPS", "total"),
-            9 * 50_000_000,
-            3 * 2 * OWN_CYCLES,
-        );
+        // A sum that has cycles in it is not calibrated, so hwc's own work stays in.
+        assert_near(profile.measured("sum", "PAPI_FP_OPS", "total"), 9 * 50_000_000, 9 * 1000);
         // 9 flops in each 2 ns.
         assert_near(number(&profile.category("sum")["mflops"]["mean"]), 4500, 90);
     });
@@ -139,7 +135,7 @@ fn reads_from_user_space_agree_with_system_calls() {
         println!("reads={}", reads_so_far() - before);
     });
     assert_near(printed(&outputs[0], "count"), printed(&outputs[1], "count"), 4);
-    // Asking takes a few reads itself, and so does emptying the log.
+    // Asking takes a few reads itself.
     assert_near(printed(&outputs[0], "reads"), 0, 8);
     assert_near(printed(&outputs[1], "reads"), 200, 16);
 }

@@ -11,8 +11,8 @@ use crate::support;
 pub const INSTRUCTIONS: &str = "PAPI_TOT_INS";
 pub const CYCLES: &str = "PAPI_TOT_CYC";
 pub const CYCLES_PER_INSTRUCTION: u64 = 2;
-/// A scope's cycles include some of hwc's own, which are not taken out: at most about this many.
-pub const OWN_CYCLES: u64 = 1200;
+/// How far a scope's cycles may be off, once hwc's own are taken out.
+pub const OWN_CYCLES: u64 = 20;
 const NOBODY: u32 = 65534;
 
 /// Runs `instructions` instructions, a multiple of 100, and up to three to load that number.

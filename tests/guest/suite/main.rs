@@ -5,11 +5,12 @@
 #![cfg(all(target_os = "linux", target_arch = "aarch64"))]
 #![allow(unsafe_code)]
 
+mod all_threads;
 mod cost;
 mod counts;
-mod crowding;
 mod guest;
 mod manual;
+mod multiplexing;
 #[cfg(feature = "papi")]
 mod papi;
 mod processes;

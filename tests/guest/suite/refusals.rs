@@ -77,3 +77,18 @@ fn events_that_cannot_be_counted_leave_the_others() {
         assert!(profile.notes().contains("did you mean cycles?"), "{}", profile.notes());
     });
 }
+
+#[test]
+fn a_flop_event_that_opens_and_stays_at_0_is_not_trusted() {
+    // QEMU takes Arm's flop event and never counts it, as a hypervisor's filter does.
+    under(&[USER_READS], &[("HWC_RECIPES", "PAPI_FP_OPS=r80c1")], || {
+        hwc_scope!("scope", flops = 1000, { work(5000) });
+        let profile = Json::now();
+        assert!(profile.metric("scope", "PAPI_FP_OPS")["total"].is_null());
+        assert!(
+            number(&profile.category("scope")["mflops"]["mean"]) > 0,
+            "the declared rate stands"
+        );
+        assert!(profile.notes().contains("known flops"), "{}", profile.notes());
+    });
+}

@@ -3,6 +3,8 @@
 //! Arm ignores a raw code's bits above 16, so r10008, r20008 and so on are different events to hwc
 //! and the kernel, and all count instructions.
 
+use std::time::Duration;
+
 use hwc::{count_events, hwc_scope};
 
 use crate::guest::*;
@@ -59,7 +61,7 @@ fn more_events_than_counters_are_scaled_within_2_percent() {
 }
 
 #[test]
-fn calls_shorter_than_a_turn_are_scaled_as_a_sum() {
+fn calls_shorter_than_a_time_slice_are_scaled_as_a_sum() {
     both_ways(|| {
         (0..1000).for_each(|_| all(200_000));
         let profile = Json::now();
@@ -92,7 +94,7 @@ fn disjoint_scopes_that_each_fit_stay_exact() {
 }
 
 #[test]
-fn a_scope_is_exact_again_after_a_crowded_one() {
+fn a_scope_is_exact_again_after_a_multiplexed_one() {
     both_ways(|| {
         all(20_000_000);
         first(|| work(20_000_000));
@@ -123,5 +125,63 @@ fn a_recipe_larger_than_the_pmu_is_scaled() {
     under(&[USER_READS, SYSTEM_CALLS], &[("HWC_RECIPES", &recipe)], || {
         hwc_scope!("sum", PAPI_FP_OPS, { work(200_000_000) });
         scaled(&Json::now(), "sum", "PAPI_FP_OPS", 16 * 200_000_000);
+    });
+}
+
+/// A recipe of seven events, which is one more than the general counters.
+const SEVEN_FLOP_EVENTS: &str = "PAPI_FP_OPS=r10008+r20008+r30008+r40008+r50008+r60008+r70008";
+
+#[test]
+fn a_scope_that_blocks_is_scaled_by_its_time_on_the_cpu() {
+    #[count_events(
+        name = "blocking",
+        "r10008",
+        "r20008",
+        "r30008",
+        "r40008",
+        "r50008",
+        "r60008",
+        "r70008",
+        "r80008"
+    )]
+    fn blocking(nap: Duration) {
+        work(200_000);
+        std::thread::sleep(nap);
+    }
+    both_ways(|| {
+        // A few calls have nearly all of the wall time, and no more of the work than the others.
+        for call in 0..1000 {
+            blocking(Duration::from_millis(if call % 400 == 7 { 1000 } else { 0 }));
+        }
+        let profile = Json::now();
+        for event in FIRST.iter().chain(&SECOND[..3]) {
+            scaled(&profile, "blocking", event, 200_000_000);
+        }
+    });
+}
+
+#[test]
+fn cycles_and_instructions_stay_exact_while_other_events_are_multiplexed() {
+    both_ways(|| {
+        hwc_scope!("outer", PAPI_TOT_CYC, PAPI_TOT_INS, { all(200_000_000) });
+        let profile = Json::now();
+        // What a multiplexed read costs depends on which group is on the PMU.
+        assert_near(profile.measured("outer", INSTRUCTIONS, "total"), 200_000_000, 2000);
+        assert_near(profile.measured("outer", CYCLES, "total"), 400_000_000, 4000);
+        scaled(&profile, "all", FIRST[0], 200_000_000);
+    });
+}
+
+#[test]
+fn the_defaults_leave_out_flops_that_would_multiplex() {
+    let recipes = format!("{SEVEN_FLOP_EVENTS}; PAPI_DP_OPS=r10008+r20008");
+    under(&[USER_READS, SYSTEM_CALLS], &[("HWC_RECIPES", &recipes)], || {
+        hwc_scope!("default", { work(50_000_000) });
+        let profile = Json::now();
+        assert_near(profile.measured("default", INSTRUCTIONS, "total"), 50_000_000, 10);
+        assert_near(profile.measured("default", CYCLES, "total"), 100_000_000, OWN_CYCLES);
+        assert!(profile.metric("default", "PAPI_FP_OPS")["total"].is_null());
+        let notes = profile.notes();
+        assert!(notes.contains("HWC_EVENTS=PAPI_TOT_CYC,PAPI_TOT_INS,PAPI_DP_OPS"), "{notes}");
     });
 }
