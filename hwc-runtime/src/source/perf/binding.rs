@@ -97,10 +97,10 @@ impl BoundGroup {
         state: &mut GroupRead,
     ) -> Option<GroupTimes> {
         let (first, others) = terms.split_first()?;
-        let (page, timebase) = (first.page.as_ref()?, self.timebase?);
+        let (page, timebase) = (first.page.as_ref()?.view(), self.timebase?);
         let mut read_others = |_| {
             for term in others {
-                *state.counts.get_mut(term.member)? = term.page.as_ref()?.count()?;
+                *state.counts.get_mut(term.member)? = term.page.as_ref()?.view().count()?;
             }
             Some(())
         };
@@ -111,7 +111,8 @@ impl BoundGroup {
         // On a hybrid chip, the groups of the other kinds of core are always off the PMU.
         let mut running = self.is_per_kind.then_some(0)?;
         for term in terms {
-            (*state.counts.get_mut(term.member)?, running) = term.page.as_ref()?.stopped()?;
+            (*state.counts.get_mut(term.member)?, running) =
+                term.page.as_ref()?.view().stopped()?;
         }
         Some((None, running))
     }

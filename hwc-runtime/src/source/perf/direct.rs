@@ -12,7 +12,7 @@ pub struct Direct {
     first: Option<Counter>,
     others: List<Counter>,
     /// The terms after a counter's first, each with that counter's place in a reading.
-    more_terms: List<(Term, usize)>,
+    more_terms: List<(usize, Term)>,
     timebase: Timebase,
     /// What to add to the group's enabled time.
     enabled: u64,
@@ -20,21 +20,25 @@ pub struct Direct {
     not_counted: u64,
 }
 
+/// The fields that a read needs come first and in a row, so that arm64 loads them in pairs.
+#[repr(C)]
 struct Counter {
-    term: Term,
     /// What to add to its terms, and to the group's time not counted.
     base: [u64; 2],
+    term: Term,
 }
 
+#[repr(C)]
 struct Term {
-    page: Page,
     weight: u64,
+    page: Page,
 }
 
 impl Term {
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn add_to(&self, sum: u64, count: u64) -> u64 {
-        sum.wrapping_add(count.wrapping_mul(self.weight))
+    fn add_to(&self, sum: u64) -> Option<u64> {
+        let weight = self.weight;
+        Some(sum.wrapping_add(self.page.view().count_once()?.wrapping_mul(weight)))
     }
 }
 
@@ -67,39 +71,41 @@ impl Direct {
     }
 
     pub(super) fn add_term(&mut self, page: Page, weight: u64, place: usize) {
-        self.more_terms.push((Term { page, weight }, place));
+        self.more_terms.push((place, Term { page, weight }));
     }
 
     /// Fills in a reading and gives its timestamp, unless the group is off the PMU or moves.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn read(&self, edge: Edge, out: &mut [u64]) -> Option<u64> {
-        let first = self.first.as_ref()?;
-        let (head, slots) =
-            out.as_chunks_mut().0.get_mut(..self.others.len() + 2)?.split_first_mut()?;
+        let (first, others) = (self.first.as_ref()?, &self.others[..]);
+        let (front, rest) = out.as_chunks_mut().0.split_first_chunk_mut::<2>()?;
+        let ([head, first_slot], slots) = (front, rest.get_mut(..others.len())?);
+        let (page, mut first_sum) = (first.term.page.view(), first.base[0]);
         registers::fence();
-        let timed = first.term.page.timed(
+        let timed = page.timed(
             self.timebase,
             edge,
             #[inline(always)]
             |not_counted| {
-                let (first_slot, other_slots) = slots.split_first_mut()?;
-                *first_slot = [first.base[0], first.base[1].wrapping_add(not_counted)];
-                for (Counter { term, base }, slot) in self.others.iter().zip(other_slots) {
-                    let count = term.add_to(base[0], term.page.count_once()?);
-                    *slot = [count, base[1].wrapping_add(not_counted)];
+                for (Counter { base, term }, slot) in others.iter().zip(&mut *slots) {
+                    let [count, missed] = *base;
+                    *slot = [term.add_to(count)?, missed.wrapping_add(not_counted)];
                 }
-                for (term, place) in &self.more_terms {
-                    let [sum, _] = slots.get_mut(*place)?;
-                    *sum = term.add_to(*sum, term.page.count_once()?);
+                for (place, term) in &self.more_terms {
+                    let count = term.add_to(0)?;
+                    match slots.get_mut(place.wrapping_sub(1)) {
+                        Some([sum, _]) => *sum = sum.wrapping_add(count),
+                        None => first_sum = first_sum.wrapping_add(count),
+                    }
                 }
                 Some(())
             },
         )?;
-        let counters = slots.len() as u64;
-        let [sum, _] = slots.first_mut()?;
-        *sum = first.term.add_to(*sum, timed.count);
-        let not_counted = self.not_counted.wrapping_add(timed.not_counted.wrapping_mul(counters));
-        *head = [not_counted, self.enabled.wrapping_add(timed.enabled)];
+        let count = first_sum.wrapping_add(timed.count.wrapping_mul(first.term.weight));
+        *first_slot = [count, first.base[1].wrapping_add(timed.not_counted)];
+        let all_missed = timed.not_counted.wrapping_mul(others.len() as u64 + 1);
+        *head =
+            [self.not_counted.wrapping_add(all_missed), self.enabled.wrapping_add(timed.enabled)];
         Some(timed.timestamp)
     }
 }

@@ -51,7 +51,7 @@ impl Group {
     pub fn map(&mut self, kernel: &dyn Kernel, readable: Readable) -> Result<(), SlowReads> {
         let mapped = self.events.iter().try_fold(None, |_, &event| {
             let page = Page::new(kernel.map(event).ok_or(SlowReads::NoPages)?, readable);
-            let timebase = page.timebase();
+            let timebase = page.view().timebase();
             self.pages.push(page);
             timebase.map(Some)
         });

@@ -13,6 +13,7 @@ use super::page::Head;
 use crate::heap::{self, Boxed};
 
 /// A handle that keeps a page mapped.
+#[repr(C)]
 pub struct Mapping {
     head: NonNull<Head>,
     entry: &'static Entry,

@@ -4,6 +4,8 @@
 //! page whenever it moves the event, and changes `lock` when it does.
 #![allow(unsafe_code)]
 
+use std::marker::PhantomData;
+use std::ptr::NonNull;
 use std::sync::atomic::{Ordering, compiler_fence};
 
 use super::mapping::Mapping;
@@ -70,9 +72,18 @@ impl SlowReads {
 
 /// One event's page. Only the counted thread may read it: another would see its own registers.
 #[derive(Clone)]
+#[repr(C)]
 pub struct Page {
     mapping: Mapping,
     readable: Readable,
+}
+
+/// A borrowed [`Page`]. It is a copy, which the compiler need not load again after each barrier.
+#[derive(Clone, Copy)]
+pub struct View<'a> {
+    head: NonNull<Head>,
+    readable: Readable,
+    page: PhantomData<&'a Page>,
 }
 
 /// Turns [`registers::timestamp`] into nanoseconds, as a fraction with 32 bits after the point.
@@ -105,9 +116,9 @@ pub struct Timed {
 
 macro_rules! field {
     ($page:ident.$field:ident) => {
-        // SAFETY: the mapping keeps the page readable, and the kernel writes to it only while this
-        // thread is stopped.
-        unsafe { (&raw const (*$page.mapping.head().as_ptr()).$field).read_volatile() }
+        // SAFETY: the view borrows a mapping, which keeps the page readable. The kernel writes to
+        // it only while this thread is stopped.
+        unsafe { (&raw const (*$page.head.as_ptr()).$field).read_volatile() }
     };
 }
 
@@ -116,8 +127,15 @@ impl Page {
         Page { mapping, readable }
     }
 
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn view(&self) -> View<'_> {
+        View { head: self.mapping.head(), readable: self.readable, page: PhantomData }
+    }
+}
+
+impl View<'_> {
     /// The page's timebase, if the page has all that a read needs.
-    pub fn timebase(&self) -> Result<Timebase, SlowReads> {
+    pub fn timebase(self) -> Result<Timebase, SlowReads> {
         let (capabilities, width) = (field!(self.capabilities), field!(self.pmc_width));
         let spare_bits = 32_u16.checked_sub(field!(self.time_shift));
         if capabilities & CAN_READ_REGISTER == 0 {
@@ -133,7 +151,7 @@ impl Page {
 
     /// Runs `read`, and fails if the kernel rewrote the page meanwhile.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn once<T>(&self, read: impl FnOnce() -> Option<T>) -> Option<T> {
+    fn once<T>(self, read: impl FnOnce() -> Option<T>) -> Option<T> {
         let version = field!(self.lock);
         compiler_fence(Ordering::SeqCst);
         let value = read()?;
@@ -142,7 +160,7 @@ impl Page {
     }
 
     /// Repeats `read` until the kernel has not rewritten the page meanwhile.
-    pub fn retrying<T>(&self, mut read: impl FnMut() -> Option<T>) -> Option<T> {
+    pub fn retrying<T>(self, mut read: impl FnMut() -> Option<T>) -> Option<T> {
         loop {
             if let Some(outcome) = self.once(|| Some(read())) {
                 return outcome;
@@ -152,7 +170,7 @@ impl Page {
 
     /// The count, which is right only if the page has not changed since before the call.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn unchecked_count(&self) -> Option<u64> {
+    fn unchecked_count(self) -> Option<u64> {
         let index = field!(self.index);
         // SAFETY: the index is fresh from this thread's page.
         let register = unsafe { registers::read(index, self.readable) }?;
@@ -163,13 +181,13 @@ impl Page {
     }
 
     /// The count, while the event is on the PMU.
-    pub fn count(&self) -> Option<u64> {
+    pub fn count(self) -> Option<u64> {
         self.retrying(|| self.unchecked_count())
     }
 
     /// The same, unless the kernel rewrites the page meanwhile.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn count_once(&self) -> Option<u64> {
+    pub fn count_once(self) -> Option<u64> {
         self.once(
             #[inline(always)]
             || self.unchecked_count(),
@@ -181,7 +199,7 @@ impl Page {
     /// than this page's own read.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn timed(
-        &self,
+        self,
         timebase: Timebase,
         edge: Edge,
         read_others: impl FnOnce(u64) -> Option<()>,
@@ -217,7 +235,7 @@ impl Page {
     }
 
     /// The count and the group's running time, while the event is off the PMU.
-    pub fn stopped(&self) -> Option<(u64, u64)> {
+    pub fn stopped(self) -> Option<(u64, u64)> {
         self.retrying(|| {
             (field!(self.index) == 0).then(|| (field!(self.offset), field!(self.time_running)))
         })

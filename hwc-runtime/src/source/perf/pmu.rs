@@ -140,7 +140,7 @@ impl Pmu {
             let mut page = self.map(&mut group);
             let state = self.run(group, |group| {
                 (0..64).for_each(|step| _ = black_box(step));
-                let count = group.page(0).and_then(|page| page.count());
+                let count = group.page(0).and_then(|page| page.view().count());
                 page = page.and(count.map(drop).ok_or(SlowReads::Forbidden));
             });
             if state.counts[0] > 0 {

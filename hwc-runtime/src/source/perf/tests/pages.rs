@@ -27,24 +27,27 @@ fn a_page_stays_mapped_until_its_last_handle_is_gone() {
     let first = Page::new(memory.map(), Readable::on(None));
     let second = first.clone();
     drop(first);
-    assert_eq!((Arc::strong_count(&memory), second.stopped()), (2, Some((42, 0))));
+    assert_eq!((Arc::strong_count(&memory), second.view().stopped()), (2, Some((42, 0))));
     drop(second);
     assert_eq!(Arc::strong_count(&memory), 1);
 }
 
 #[test]
 fn intels_metrics_register_is_not_taken_for_a_count() {
-    assert_eq!(page(|head| head.index = (1 << 29) + 1).count(), None);
+    assert_eq!(page(|head| head.index = (1 << 29) + 1).view().count(), None);
 }
 
 #[test]
 fn the_register_is_sign_extended_from_its_width() {
     assert!(trap::set());
     set_register(IMAGINARY, 100_u64.wrapping_neg());
-    assert_eq!(page(|head| head.offset = 1000).count(), Some(900));
+    assert_eq!(page(|head| head.offset = 1000).view().count(), Some(900));
     set_register(IMAGINARY, 1 << 39);
-    assert_eq!(page(|_| {}).count(), Some(1 << 39));
-    assert_eq!(page(|head| (head.pmc_width, head.offset) = (40, 1 << 40)).count(), Some(1 << 39));
+    assert_eq!(page(|_| {}).view().count(), Some(1 << 39));
+    assert_eq!(
+        page(|head| (head.pmc_width, head.offset) = (40, 1 << 40)).view().count(),
+        Some(1 << 39)
+    );
 }
 
 #[test]
@@ -63,15 +66,15 @@ fn a_read_starts_again_when_the_counter_moves_under_it() {
         })));
     };
     rewrite(IMAGINARY + 3);
-    assert_eq!(page.count(), Some(5007));
+    assert_eq!(page.view().count(), Some(5007));
     rewrite(0);
-    assert_eq!(page.count(), None);
+    assert_eq!(page.view().count(), None);
 }
 
 #[test]
 fn index_0_reads_no_register() {
     let page = page(|head| (head.index, head.offset, head.time_running) = (0, 42, 7));
-    assert_eq!((page.count(), page.stopped()), (None, Some((42, 7))));
+    assert_eq!((page.view().count(), page.view().stopped()), (None, Some((42, 7))));
 }
 
 #[test]
@@ -84,7 +87,8 @@ fn a_stale_page_gives_the_present_time() {
         (head.time_enabled, head.time_running) = (900, 600);
         head.time_offset = written.wrapping_neg();
     });
-    let times = page.timed(page.timebase().unwrap(), Edge::End, |_| Some(())).unwrap();
+    let times =
+        page.view().timed(page.view().timebase().unwrap(), Edge::End, |_| Some(())).unwrap();
     assert_eq!(times.not_counted, 300);
     assert!((5_000_900..=nanoseconds() - written + 900).contains(&times.enabled));
 }
@@ -92,7 +96,10 @@ fn a_stale_page_gives_the_present_time() {
 #[test]
 fn a_page_that_lacks_something_is_not_used() {
     let with = |capabilities| {
-        page(|head| (head.capabilities, head.pmc_width) = (capabilities, 32)).timebase().err()
+        page(|head| (head.capabilities, head.pmc_width) = (capabilities, 32))
+            .view()
+            .timebase()
+            .err()
     };
     assert_eq!(with(CAN_TELL_TIME), Some(SlowReads::Forbidden));
     assert_eq!(with(CAN_READ_REGISTER), Some(SlowReads::NoClock));
