@@ -5,6 +5,9 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+#[cfg(target_os = "linux")]
+mod perf;
+
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::hint::black_box;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -105,23 +108,28 @@ fn cpu_time_leaves_out_sleep() {
     });
 }
 
+/// Causes one page fault for each of so many new pages.
+#[cfg(target_os = "linux")]
+fn touch_pages(pages: usize) {
+    // SAFETY: the mapping is new, and written within its length.
+    unsafe {
+        let page = libc::sysconf(libc::_SC_PAGESIZE) as usize;
+        let (access, kind) = (libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+        let start = libc::mmap(std::ptr::null_mut(), pages * page, access, kind, -1, 0);
+        libc::madvise(start, pages * page, libc::MADV_NOHUGEPAGE);
+        (0..pages).for_each(|i| start.cast::<u8>().add(i * page).write_volatile(1));
+        libc::munmap(start, pages * page);
+    }
+}
+
 #[cfg(target_os = "linux")]
 #[test]
 fn page_faults_and_context_switches_are_the_threads_own() {
     isolated(|| {
-        const PAGES: usize = 200;
-        let page = hwc::SystemInfo::detect().page_size as usize;
         for _ in 0..2 {
             // The first round brings the code in, which faults too.
             hwc::reset();
-            // SAFETY: the mapping is new, and written within its length.
-            unsafe {
-                let (access, kind) = (libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
-                let start = libc::mmap(std::ptr::null_mut(), PAGES * page, access, kind, -1, 0);
-                libc::madvise(start, PAGES * page, libc::MADV_NOHUGEPAGE);
-                hwc_scope!("touch", PAGE_FAULTS);
-                (0..PAGES).for_each(|i| start.cast::<u8>().add(i * page).write_volatile(1));
-            }
+            hwc_scope!("touch", PAGE_FAULTS, { touch_pages(200) });
         }
         let faults = counts("touch", "PAGE_FAULTS")[0];
         assert!((200.0..=205.0).contains(&faults), "{faults}");

@@ -33,15 +33,17 @@ impl Args {
     }
 }
 
-/// The `HWC_` variables. Those that would stop or crowd the self-test, or have it overwrite the
-/// user's profile, are taken out of this process's environment.
+/// The `HWC_` variables. Those that would stop the self-test, multiplex its events or have it write
+/// over the user's files are taken out of this process's environment.
 #[allow(unsafe_code)]
 fn take_settings() -> Vec<(String, String)> {
     let text = |string: std::ffi::OsString| string.to_string_lossy().into_owned();
     let all = std::env::vars_os().map(|(name, value)| (text(name), text(value)));
     let mut settings: Vec<_> = all.filter(|(name, _)| name.starts_with("HWC_")).collect();
     settings.sort();
-    for name in ["HWC_DISABLE", "HWC_EVENTS", "HWC_METRICS", "HWC_OUTPUT"] {
+    let of_scopes = ["HWC_DISABLE", "HWC_EVENTS", "HWC_FILTER", "HWC_MUTE_BELOW"];
+    let of_output = ["HWC_METRICS", "HWC_OUTPUT", "HWC_OUTPUT_EVERY", "HWC_TRACE"];
+    for name in of_scopes.into_iter().chain(of_output) {
         // SAFETY: the process has no other thread yet.
         unsafe { std::env::remove_var(name) };
     }

@@ -18,7 +18,7 @@ const TURNS: u64 = 250_000;
 /// A multiplexed recipe needs a run of many of the kernel's rotations.
 const SCALED_TURNS: u64 = 200 * TURNS;
 
-/// Runs a kernel in a scope of this name that counts one preset, so that none crowds another.
+/// Runs a kernel in a scope of this name that counts one preset, so that none is multiplexed.
 type Scope = fn(&str, &Kernel, u64);
 
 macro_rules! scopes {

@@ -41,7 +41,7 @@ pub enum Unavailable {
     /// Nothing knows this name.
     #[error("no event is named {0:?}")]
     UnknownName(&'static str),
-    /// The counter opens, and the kernel never gives it a turn.
+    /// The counter opens, and the kernel never puts it on the PMU.
     #[error("the counter opens but never runs, so something else holds the PMU")]
     NeverRuns,
     /// The events need more counters than are free.
