@@ -2,7 +2,7 @@
 
 use std::ops::{BitAnd, BitOr, BitOrAssign, Sub};
 
-use super::registry::SOURCES;
+use super::registry::sources;
 
 /// How many counters a process can have.
 pub(super) const MAX_COUNTERS: usize = u128::BITS as usize;
@@ -35,7 +35,7 @@ impl CounterId {
     /// Whether hwc's own code adds much the same to it in every call, so that this share can be
     /// calibrated and taken out. That holds for instructions, branches and cycles.
     pub fn is_calibrated(self) -> bool {
-        SOURCES.is_calibrated(self)
+        sources().is_calibrated(self)
     }
 }
 

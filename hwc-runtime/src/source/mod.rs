@@ -35,7 +35,7 @@ pub use thread_counters::{EventSetId, Handle, ThreadCounters};
 pub use unavailable::Unavailable;
 
 use crate::event::Event;
-use registry::{SOURCES, Use};
+use registry::{Use, sources};
 
 /// Whose work a counter counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -48,19 +48,19 @@ pub enum Threads {
 
 /// The counters whose sum is `event`, or why it cannot be counted. `WALL_TIME` needs none.
 pub fn resolve(event: Event) -> Result<CounterSet, Unavailable> {
-    SOURCES.resolve(event, Use::Named(Threads::Calling))
+    sources().resolve(event, Use::Named(Threads::Calling))
 }
 
 /// The same for counters that count every thread of the process: the one that reads them, and
 /// those that start later too.
 pub fn resolve_all_threads(event: Event) -> Result<CounterSet, Unavailable> {
-    SOURCES.resolve(event, Use::Named(Threads::All))
+    sources().resolve(event, Use::Named(Threads::All))
 }
 
 /// The same for one of [`Event::DEFAULT`] that nothing names. It is refused where it would make
 /// the defaults multiplex.
 pub fn resolve_default(event: Event) -> Result<CounterSet, Unavailable> {
-    SOURCES.resolve(event, Use::Default)
+    sources().resolve(event, Use::Default)
 }
 
 /// How a thread reads these counters.
@@ -70,29 +70,29 @@ pub fn way_to_read(_: CounterSet) -> way::Way {
 
 /// How `event` is counted; the method is empty if it is not. For reports: this allocates.
 pub fn describe(event: Event) -> Description {
-    SOURCES.describe(event, Threads::Calling)
+    sources().describe(event, Threads::Calling)
 }
 
 /// The same for the counters of [`resolve_all_threads`].
 pub fn describe_all_threads(event: Event) -> Description {
-    SOURCES.describe(event, Threads::All)
+    sources().describe(event, Threads::All)
 }
 
 /// Whether hardware counters are read from user space, which needs no system call.
 pub fn user_space_reads() -> Result<(), SlowReads> {
-    SOURCES.pmu.lock().map_err(SlowReads::NoCounters)?.user_space_reads()
+    sources().pmu.lock().map_err(SlowReads::NoCounters)?.user_space_reads()
 }
 
 /// Holds this module's process-wide locks, so that a fork copies what they guard in a sound state.
 /// Take it before the private heap's.
 pub fn freeze() -> Frozen {
-    SOURCES.freeze()
+    sources().freeze()
 }
 
 /// In a forked child, once the [`freeze`] is dropped: lets go of the parent's counters without
 /// disturbing them. Every [`ThreadCounters`] from before the fork must be leaked.
 pub fn forked() {
-    _ = SOURCES.pmu.lock().map(|mut pmu| pmu.forked());
+    _ = sources().pmu.lock().map(|mut pmu| pmu.forked());
 }
 
 /// In place of [`freeze`] and [`forked`], in the child of a fork that interrupted hwc's own work.

@@ -10,8 +10,20 @@ use crate::event::{Event, Preset};
 use crate::heap::{self, Boxed, Map};
 use crate::lock::{Guard, Lock};
 
-/// This process's sources. Tests make others, over a fake kernel.
-pub(super) static SOURCES: Sources = Sources::new(SharedPmu::new(&Linux, None));
+/// This process's sources.
+#[inline]
+pub(super) fn sources() -> &'static Sources {
+    static SOURCES: Sources = Sources::new(SharedPmu::new(&Linux, None));
+    #[cfg(test)]
+    if let Some(fake) = FAKE_SOURCES.get() {
+        return fake;
+    }
+    &SOURCES
+}
+
+/// Lets a test in a process of its own run the whole library over a fake kernel.
+#[cfg(test)]
+pub(super) static FAKE_SOURCES: OnceLock<&'static Sources> = OnceLock::new();
 
 /// Where a counter's count comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -2,7 +2,7 @@
 
 use super::meter::Slots;
 use super::perf::{Edge, ProcessBinding, ThreadPmu};
-use super::registry::{Origin, SOURCES, Sources};
+use super::registry::{Origin, Sources, sources};
 use super::set_reader::{SetReader, Shared};
 use super::{CounterId, CounterSet, Unavailable};
 use crate::heap::{self, Boxed, List};
@@ -38,7 +38,7 @@ impl ThreadCounters {
     /// Opens nothing yet. `timestamps_serve` says that the caller's clock is the CPU's own counter,
     /// so that the timestamp which a reading needs anyway can be the scope's time too.
     pub fn new(timestamps_serve: bool) -> Self {
-        Self::of(&SOURCES, timestamps_serve)
+        Self::of(sources(), timestamps_serve)
     }
 
     pub(super) fn of(sources: &'static Sources, timestamps_serve: bool) -> Self {

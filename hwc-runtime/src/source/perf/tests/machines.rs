@@ -10,12 +10,12 @@ const MS: u64 = MILLISECOND;
 const FLOPS: Event = Event::DEFAULT[2];
 
 /// Cycles, instructions and flops in so many nanoseconds.
-fn usual(nanoseconds: u64) -> [u64; 3] {
+pub fn usual(nanoseconds: u64) -> [u64; 3] {
     let (work, flops) = (Work::USUAL, Work::USUAL.flops());
     [work.cycles, work.instructions, flops.single + flops.double].map(|rate| rate * nanoseconds)
 }
 
-fn rig(mut description: Description) -> Rig {
+pub fn rig(mut description: Description) -> Rig {
     description.machine.has_pages &= trap::set();
     Rig::new(description.cpu(), description.machine)
 }
@@ -24,7 +24,7 @@ fn rig(mut description: Description) -> Rig {
 /// with and without reads from user space.
 type Case = (&'static str, fn() -> Description, bool, [usize; 2]);
 
-const MACHINES: [Case; 13] = [
+pub const MACHINES: [Case; 13] = [
     ("Broadwell", broadwell, false, [0, 2]),
     ("Skylake-SP", skylake_sp, false, [0, 2]),
     ("Skylake-SP, SMT off", skylake_sp_without_smt, true, [0, 2]),

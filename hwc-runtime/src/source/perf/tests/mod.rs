@@ -8,6 +8,8 @@ mod machines;
 mod model;
 #[cfg(all(target_os = "linux", target_arch = "x86_64", not(miri)))]
 mod pages;
+#[cfg(all(target_os = "linux", feature = "enabled", not(miri)))]
+mod profiles;
 mod refusals;
 mod schedules;
 mod trap;
