@@ -17,21 +17,20 @@ mod set_reader;
 pub mod simulator;
 mod thread_counters;
 mod unavailable;
-pub mod way;
 
 pub use allocator::CountingAllocator;
 pub use counter_id::{CounterId, CounterSet};
 #[cfg(unix)]
 pub(crate) use os::read_clock;
 pub use os::{process_cpu_time, thread_cpu_time};
-pub use perf::{Edge, SlowReads};
+pub use perf::SlowReads;
 pub use registry::{Description, Frozen};
 pub(crate) use simulator::own_code;
 pub use simulator::{
     Marks, attribute_to, attributes_code, background_events, collector, complete, marks,
     measures_every_call, reset,
 };
-pub use thread_counters::{EventSetId, Handle, ThreadCounters};
+pub use thread_counters::{EventSetId, ThreadCounters};
 pub use unavailable::Unavailable;
 
 use crate::event::Event;
@@ -61,11 +60,6 @@ pub fn resolve_all_threads(event: Event) -> Result<CounterSet, Unavailable> {
 /// the defaults multiplex.
 pub fn resolve_default(event: Event) -> Result<CounterSet, Unavailable> {
     sources().resolve(event, Use::Default)
-}
-
-/// How a thread reads these counters.
-pub fn way_to_read(_: CounterSet) -> way::Way {
-    way::INDIRECT
 }
 
 /// How `event` is counted; the method is empty if it is not. For reports: this allocates.

@@ -19,7 +19,6 @@ pub(super) struct SetReader {
     /// Its counters are multiplexed, did not start, or count all threads. In each case, what
     /// should be enabled may change once it is released.
     pub needs_review: bool,
-    pub is_cleared: bool,
     pub counters: CounterSet,
     /// Why it lacks counters that were asked for.
     pub refusal: Option<Unavailable>,
@@ -73,7 +72,6 @@ impl SetReader {
             is_added: false,
             is_ready: false,
             needs_review: false,
-            is_cleared: false,
             counters,
             refusal: None,
             failure: None,

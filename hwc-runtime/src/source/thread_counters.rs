@@ -274,7 +274,7 @@ impl ThreadCounters {
 
     /// Works out which sets a scope can acquire as things stand.
     #[cold]
-    pub fn review(&mut self) {
+    fn review(&mut self) {
         let (in_use, papi_slots) = (self.perf_in_use(), self.shared.papi.counting());
         for reader in &mut self.readers {
             let has_perf = !reader.perf.is_empty();
@@ -293,56 +293,3 @@ impl Drop for ThreadCounters {
         self.acquired().filter_map(|it| it.process.as_ref()).for_each(|it| it.set_needed(false));
     }
 }
-
-mod old {
-    #![allow(missing_docs)]
-    use super::*;
-    use crate::source::way::{INDIRECT, Way};
-
-    pub struct Handle<'a, const WAY: Way>(&'a mut ThreadCounters, EventSetId);
-
-    impl<const WAY: Way> Handle<'_, WAY> {
-        pub fn words(&self) -> usize {
-            crate::source::layout::words(self.0.counters(self.1).len())
-        }
-        pub fn read(
-            &mut self,
-            edge: Edge,
-            out: &mut [u64],
-            clock: impl Fn() -> u64,
-        ) -> Option<u64> {
-            let reader = &mut self.0.readers[self.1.index()];
-            let early = (edge == Edge::End).then(&clock);
-            if reader.direct.read(edge, out).is_none() {
-                reader.read(edge, &mut self.0.shared, out);
-            }
-            Some(early.unwrap_or_else(clock))
-        }
-        pub fn acquire(self) {
-            self.0.readers[self.1.index()].users += 1;
-        }
-        pub fn release(self) -> bool {
-            self.0.release(self.1);
-            false
-        }
-    }
-
-    impl ThreadCounters {
-        pub fn handle<const WAY: Way>(&mut self, id: EventSetId) -> Option<Handle<'_, WAY>> {
-            (WAY == INDIRECT && id.index() < self.readers.len()).then_some(Handle(self, id))
-        }
-        pub fn ready<const WAY: Way>(
-            &mut self,
-            id: EventSetId,
-            is_cleared: bool,
-        ) -> Option<Handle<'_, WAY>> {
-            (self.is_ready(id) && (is_cleared || self.readers[id.index()].is_cleared))
-                .then_some(())?;
-            self.handle(id)
-        }
-        pub fn clear(&mut self, id: EventSetId, is_cleared: bool) {
-            self.readers[id.index()].is_cleared = is_cleared;
-        }
-    }
-}
-pub use old::Handle;
