@@ -45,7 +45,10 @@ fn a_scope_of_one_thread_inside_it_stays_exact_and_a_child_process_stays_out() {
             // SAFETY: the child only computes and exits, and the null status is allowed.
             unsafe {
                 match libc::fork() {
-                    0 => (work(50_000_000), libc::_exit(0)).1,
+                    0 => {
+                        work(50_000_000);
+                        libc::_exit(0)
+                    }
                     child => libc::waitpid(child, std::ptr::null_mut(), 0),
                 }
             };
