@@ -13,7 +13,7 @@ use crate::{counts, touch_pages};
 
 fn with_perf(test: fn()) {
     match hwc_runtime::source::resolve(hwc::Event::Named("page-faults")) {
-        Ok(_) => isolated(test),
+        Ok(_) => drop(isolated(test)),
         Err(cause) => skip(&format!("perf_event: {cause}")),
     }
 }
