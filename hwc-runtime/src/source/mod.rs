@@ -86,6 +86,7 @@ pub fn freeze() -> Frozen {
 /// In a forked child, once the [`freeze`] is dropped: lets go of the parent's counters without
 /// disturbing them. Every [`ThreadCounters`] from before the fork must be leaked.
 pub fn forked() {
+    perf::blank_pages();
     _ = sources().pmu.lock().map(|mut pmu| pmu.forked());
 }
 

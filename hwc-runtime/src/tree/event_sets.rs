@@ -98,6 +98,8 @@ pub fn missed(start: &[u64], end: &[u64], index: usize) -> Option<u64> {
     let growth = |word: usize| Some(end.get(word)?.wrapping_sub(*start.get(word)?));
     match growth(layout::not_counted_word(index))? {
         0 => Some(0),
-        missed => Some(missed).filter(|&missed| missed < layout::GAP / 2),
+        // Groups are read one after another, so one may seem to miss more than all of a short call.
+        missed if missed < layout::GAP / 2 => Some(missed.min(growth(layout::ENABLED)?.max(1))),
+        _ => None,
     }
 }

@@ -85,7 +85,8 @@ fn a_parent_is_within_20_a_child_of_its_own_work() {
         family!("more events", "c", PAPI_TOT_INS, "r10008", PAGE_FAULTS);
         let profile = Json::now();
         for parent in ["same events", "clock alone", "more events"] {
-            assert_near(profile.measured(parent, INSTRUCTIONS, "total"), 400_000, 20 * 1000);
+            let total = profile.measured(parent, INSTRUCTIONS, "total");
+            assert!(total.abs_diff(400_000) <= 20 * 1000, "{parent}: {total}");
         }
         assert_near(profile.measured("same events", INSTRUCTIONS, "self"), 300_000, 20 * 1000);
         assert_near(profile.measured("a", INSTRUCTIONS, "total"), 100_000, 10 * 1000);

@@ -15,7 +15,7 @@ fn by_event_set() -> u64 {
     set.start().unwrap();
     work(LOOP);
     set.stop().unwrap();
-    assert_near(set.at::<1>(), LOOP * CYCLES_PER_INSTRUCTION, OWN_CYCLES);
+    assert_near(set.at::<1>(), LOOP * CYCLES_PER_INSTRUCTION, 20 * CYCLES_PER_INSTRUCTION);
     set.get(PAPI_TOT_INS)
 }
 

@@ -72,6 +72,17 @@ fn calls_shorter_than_a_time_slice_are_scaled_as_a_sum() {
 }
 
 #[test]
+fn calls_shorter_than_a_system_call_are_scaled_as_a_sum() {
+    both_ways(|| {
+        (0..10_000).for_each(|_| all(2000));
+        let profile = Json::now();
+        for event in FIRST.iter().chain(&SECOND) {
+            scaled(&profile, "all", event, 20_000_000);
+        }
+    });
+}
+
+#[test]
 fn disjoint_scopes_that_each_fit_stay_exact() {
     both_ways(|| {
         hwc_scope!("parent", PAPI_TOT_CYC, PAPI_TOT_INS, {
@@ -165,7 +176,6 @@ fn cycles_and_instructions_stay_exact_while_other_events_are_multiplexed() {
     both_ways(|| {
         hwc_scope!("outer", PAPI_TOT_CYC, PAPI_TOT_INS, { all(200_000_000) });
         let profile = Json::now();
-        // What a multiplexed read costs depends on which group is on the PMU.
         assert_near(profile.measured("outer", INSTRUCTIONS, "total"), 200_000_000, 2000);
         assert_near(profile.measured("outer", CYCLES, "total"), 400_000_000, 4000);
         scaled(&profile, "all", FIRST[0], 200_000_000);

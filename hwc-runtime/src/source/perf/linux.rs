@@ -185,21 +185,28 @@ unsafe fn unmap_page(head: NonNull<Head>) {
     unsafe { libc::munmap(head.as_ptr().cast(), size_of::<Head>()) };
 }
 
-/// In the child of a fork that interrupted hwc: lets a read that was under way run to its end and
-/// fail. It takes no lock, since the interrupted code or a thread that is gone may hold any.
-pub fn forked_while_busy() {
-    fork::cut_off();
-    if Mapping::addresses().next().is_none() {
-        return;
-    }
-    let errno = errno::errno();
-    // The kernel does not copy an event's page into a child. A page of zeros names no register.
+/// In a forked child, puts zeros where this thread's pages were, and says whether it had any. The
+/// kernel does not copy an event's page into a child, and a page of zeros names no register.
+///
+/// Any fork may come from a signal handler whose thread was just about to read its counters.
+pub fn blank_pages() -> bool {
     for address in Mapping::addresses() {
         let blank = map_page(address.as_ptr(), libc::MAP_PRIVATE | libc::MAP_ANONYMOUS, -1);
         if let Some(elsewhere) = blank.filter(|&blank| blank != address) {
             // SAFETY: the page was just mapped, and nothing knows of it.
             unsafe { unmap_page(elsewhere) };
         }
+    }
+    Mapping::addresses().next().is_some()
+}
+
+/// In the child of a fork that interrupted hwc: lets a read that was under way run to its end and
+/// fail. It takes no lock, since the interrupted code or a thread that is gone may hold any.
+pub fn forked_while_busy() {
+    fork::cut_off();
+    let errno = errno::errno();
+    if !blank_pages() {
+        return;
     }
     // The read may have loaded a register's index already. Using it would trap, unless this process
     // too has an event that is mapped and running.

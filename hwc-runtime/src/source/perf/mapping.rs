@@ -26,6 +26,8 @@ unsafe impl Send for Mapping {}
 /// A node of the list of pages. Nodes are reused and never freed, so the list needs no lock.
 struct Entry {
     head: AtomicPtr<Head>,
+    /// Which thread mapped it.
+    thread: AtomicUsize,
     /// 0 while the node is free.
     handles: AtomicUsize,
     next: AtomicPtr<Entry>,
@@ -41,6 +43,12 @@ fn entries() -> impl Iterator<Item = &'static Entry> {
     std::iter::successors(follow(&ENTRIES), move |entry| follow(&entry.next))
 }
 
+/// A number for the calling thread, which unlike its id is the same in a forked child.
+fn this_thread() -> usize {
+    thread_local!(static PLACE: u8 = const { 0 });
+    PLACE.with(|place| ptr::from_ref(place).addr())
+}
+
 /// A node with one handle.
 fn take_entry() -> &'static Entry {
     let take = |entry: &&Entry| entry.handles.compare_exchange(0, 1, Acquire, Relaxed).is_ok();
@@ -50,8 +58,9 @@ fn take_entry() -> &'static Entry {
         FREE.fetch_sub(1, Relaxed);
         return entry;
     }
-    let (head, next) = (AtomicPtr::default(), AtomicPtr::default());
-    let entry = &*Boxed::leak(heap::boxed(Entry { head, handles: AtomicUsize::new(1), next }));
+    let (head, thread, next) = Default::default();
+    let entry =
+        &*Boxed::leak(heap::boxed(Entry { head, thread, handles: AtomicUsize::new(1), next }));
     let mut first = ENTRIES.load(Acquire);
     loop {
         entry.next.store(first, Relaxed);
@@ -69,6 +78,7 @@ impl Mapping {
     pub unsafe fn new(head: NonNull<Head>, unmap: unsafe fn(NonNull<Head>)) -> Mapping {
         let entry = take_entry();
         entry.head.store(head.as_ptr(), Relaxed);
+        entry.thread.store(this_thread(), Relaxed);
         Mapping { head, entry, unmap }
     }
 
@@ -78,10 +88,11 @@ impl Mapping {
         self.head
     }
 
-    /// The address of every page of the process. It takes no lock.
+    /// The address of each page that the calling thread has mapped. It takes no lock.
     pub fn addresses() -> impl Iterator<Item = NonNull<Head>> {
         let in_use = entries().filter(|entry| entry.handles.load(Relaxed) != 0);
-        in_use.filter_map(|entry| NonNull::new(entry.head.load(Relaxed)))
+        let own = in_use.filter(|entry| entry.thread.load(Relaxed) == this_thread());
+        own.filter_map(|entry| NonNull::new(entry.head.load(Relaxed)))
     }
 }
 

@@ -55,7 +55,7 @@ pub(super) use binding::Binding;
 pub(super) use direct::Direct;
 pub(super) use encoding::{Encoding, Encodings};
 pub(super) use kernel::GroupRead;
-pub(super) use linux::{Linux, forked_while_busy};
+pub(super) use linux::{Linux, blank_pages, forked_while_busy};
 pub use page::{Edge, SlowReads};
 pub(super) use pmu::{Pmu, SharedPmu};
 pub(super) use process::ProcessBinding;

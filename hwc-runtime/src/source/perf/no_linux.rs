@@ -38,6 +38,10 @@ impl Kernel for Linux {
     }
 }
 
+pub fn blank_pages() -> bool {
+    false
+}
+
 pub fn forked_while_busy() {}
 
 pub struct BlockedSignals;

@@ -197,7 +197,10 @@ impl ThreadPmu {
             let role = if plan.is_pinned { Role::PinnedLeader } else { Role::Leader };
             match Group::open(&mut pmu.table, &codes, role, Target::CallingThread) {
                 Ok(mut group) => {
-                    if plan.unit != SOFTWARE && pmu.user_space_reads().is_ok() {
+                    // A multiplexed group needs a system call while it is off the PMU. Were it
+                    // spared that while on, short calls would weigh differently in the scaling.
+                    let stays_on = plan.unit != SOFTWARE && (plan.is_pinned || !is_multiplexed);
+                    if stays_on && pmu.user_space_reads().is_ok() {
                         // Without pages, the group is read with a system call.
                         _ = pmu.map(&mut group);
                     }
