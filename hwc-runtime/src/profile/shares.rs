@@ -15,7 +15,10 @@ impl Profile {
     /// The time that shares are taken of, in nanoseconds: the run without hwc's own share, summed
     /// over the processes of a merged profile. `None` for a run that was not timed.
     pub fn run_time(&self) -> Option<f64> {
-        let time = self.elapsed() * (1.0 - self.overhead_share().unwrap_or(0.0));
+        let elapsed = self.elapsed();
+        let without_hwc = elapsed * (1.0 - self.overhead_share().unwrap_or(0.0));
+        // What hwc cost on other threads need not have delayed the thread that set the pace.
+        let time = without_hwc.max(self.time_in_scopes().unwrap_or(0.0)).min(elapsed);
         (time > 0.0).then_some(time)
     }
 
@@ -27,9 +30,13 @@ impl Profile {
         (all > 0.0).then(|| overhead / all)
     }
 
-    /// The part of the run, from 0 to 1, that was spent in scopes. An outermost scope that several
-    /// threads ran counts with the time of its busiest thread.
+    /// The part of the run, from 0 to 1, that was spent in scopes.
     pub fn share_in_scopes(&self) -> Option<f64> {
+        Some((self.time_in_scopes()? / self.run_time()?).min(1.0))
+    }
+
+    /// An outermost scope that several threads ran counts with the time of its busiest thread.
+    fn time_in_scopes(&self) -> Option<f64> {
         let threaded = self.categories.iter().filter(|row| row.is_threaded());
         let busiest: HashMap<_, _> = threaded
             .filter_map(|row| Some((row.name.as_str(), row.threads.as_ref()?.max as f64)))
@@ -39,7 +46,7 @@ impl Profile {
             let time = row.total(WALL_TIME)?.as_f64();
             Some(busiest.get(row.name.as_str()).map_or(time, |most| time.min(most * processes)))
         });
-        Some((times.reduce(|a, b| a + b)? / self.run_time()?).min(1.0))
+        times.reduce(|a, b| a + b)
     }
 
     /// The categories, hottest first: by the self value of `metric`, then by name. For wall time,
@@ -69,7 +76,11 @@ impl Row {
     /// Whether more was taken out of its wall time as hwc's own cost than was left. Such a time
     /// is `approximate`.
     pub fn is_mostly_overhead(&self) -> bool {
-        self.total(WALL_TIME).is_some_and(|time| self.overhead > time.as_u64())
+        // Only the calls that were measured paid for reading the clock.
+        let skipped = self.cohorts.iter().filter(|cohort| cohort.skipped);
+        let estimated = skipped.filter_map(|cohort| cohort.totals.get(WALL_TIME).copied());
+        let measured = |total| estimated.fold(total, Amount::saturating_sub).as_u64();
+        self.total(WALL_TIME).map(measured).is_some_and(|time| self.overhead > time)
     }
 
     /// Whether it is mostly overhead because its calls are short, and not because they hold many

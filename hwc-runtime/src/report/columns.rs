@@ -98,7 +98,11 @@ impl<'a> Columns<'a> {
         let rows = &profile.categories;
         let has_counted =
             rows.iter().any(|row| row.value(COUNTED_FLOPS).is_some_and(|n| n.number > 0.0));
-        let declared = if has_counted { "Decl. MFLOP/s" } else { "MFLOP/s" };
+        // A weaker status takes the place of the mark that says "declared".
+        let is_weaker =
+            |row: &Row| row.declared_rate().is_some_and(|r| r.status > Status::Declared);
+        let declared =
+            if has_counted || rows.iter().any(is_weaker) { "Decl. MFLOP/s" } else { "MFLOP/s" };
 
         let first = |key, title, kind| Choice { key, title, kind, joined: false, by_default: true };
         let next = |key, title, kind| Choice { joined: true, ..first(key, title, kind) };

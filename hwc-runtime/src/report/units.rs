@@ -77,7 +77,7 @@ fn scaled(mut value: f64, step: f64, units: &[&str]) -> String {
 pub fn of_metric(metric: &str) -> fn(f64) -> String {
     match metric {
         "WALL_TIME" | "LATENCY" | "CPU_TIME" | "task-clock" | "cpu-clock" => time,
-        "DECLARED_BYTES" | "ALLOCATED_BYTES" => bytes,
+        _ if metric.ends_with("_BYTES") => bytes,
         _ => count,
     }
 }

@@ -113,12 +113,30 @@ fn a_row_that_is_mostly_overhead_is_approximate_and_ranks_last_if_it_is_short() 
 }
 
 #[test]
+fn a_sampled_row_is_too_short_if_its_measured_calls_are() {
+    let is_too_short = |overhead| {
+        let row = Row { calls: 1000, overhead, ..scope("a", &[1]) };
+        let mut row = row.with(WALL_TIME, Status::Sampled, 3000);
+        row.set_measured(10, &[(WALL_TIME, 30.0)]);
+        row.is_too_short()
+    };
+    assert_eq!([20, 80].map(is_too_short), [false, true]);
+}
+
+#[test]
 fn shares_are_of_the_run_without_hwc() {
     let mut profile = profile([scope("a", &[600])]);
     (profile.run.elapsed, profile.run.overhead) = (1000, Some(200));
     assert_eq!((profile.overhead_share(), profile.run_time()), (Some(0.2), Some(800.0)));
     assert_eq!(profile.share_in_scopes(), Some(0.75));
     assert_eq!(profile.tree[0].share_of(800.0), value(0.75, Status::Measured));
+
+    profile.run.overhead = Some(900);
+    assert_eq!(
+        profile.run_time(),
+        Some(600.0),
+        "other threads paid, so the scope is not over 100%"
+    );
 }
 
 #[test]
