@@ -24,7 +24,7 @@ pub const CASES: &[Case] = &[
     Case::new("memory-100M-calls", Within(1.05, "memory-1M-calls"), || memory_after(100_000_000)),
 ];
 
-fn names(count: usize) -> Vec<String> {
+pub fn names(count: usize) -> Vec<String> {
     (0..count).map(|index| format!("app::stage_{index}")).collect()
 }
 

@@ -24,8 +24,6 @@ pub const CASES: &[Case] = &[
     Case::new("twelve-siblings", AtMost(1.35), || scopes(12, siblings)),
     Case::new("eight-deep", AtMost(1.35), || scopes(8, level_1)),
     Case::new("flops-in-a-nest", Target::None, || scopes(3, nest_with_flops)),
-    Case::new("no-order", Target::None, no_order),
-    Case::new("recursion", Target::None, || scopes(8, || recursive(black_box(7)))),
     Case::new("declared-flops", AtMost(1.5), || scopes(1, || declared_flops(black_box(1000)))),
     Case::new("counter", AtMost(1.5), counter),
     Case::new("async-poll", AtMost(1.5), async_poll),
@@ -139,19 +137,6 @@ levels! {
 fn nest_with_flops() {
     declared_flops(black_box(1000));
     hwc_scope!("second stage", WALL_TIME, flops = black_box(7), { body() });
-}
-
-fn no_order() -> Outcome {
-    let (calls, mut random) = ([a, b, c, d], fastrand::Rng::with_seed(1));
-    scopes(2, || hwc_scope!("outer", WALL_TIME, { calls[random.usize(..4)]() }))
-}
-
-#[count_events(WALL_TIME)]
-#[inline(never)]
-fn recursive(depth: u32) {
-    if depth > 0 {
-        recursive(black_box(depth - 1));
-    }
 }
 
 /// Both threads time the floor too, so that two hyperthreads of one core are judged fairly.

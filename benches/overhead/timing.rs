@@ -43,24 +43,55 @@ pub fn time(call: impl FnMut()) -> Timed {
 }
 
 pub fn time_against(floor: impl FnMut(), call: impl FnMut()) -> Timed {
-    let (mut empty, mut floor, mut call) = (Loop::new(empty), Loop::new(floor), Loop::new(call));
+    time_all(one(empty), one(floor), one(call))
+}
+
+/// Times a program against the same one with no scopes. Each gives how many scopes it has, or would
+/// have, and [`Timed::calls`] counts those.
+pub fn time_program(bare: impl FnMut() -> u32, program: impl FnMut() -> u32) -> Timed {
+    time_all(bare, one(two_clock_reads), program)
+}
+
+fn one(mut call: impl FnMut()) -> impl FnMut() -> u32 {
+    move || {
+        call();
+        1
+    }
+}
+
+fn time_all(
+    bare: impl FnMut() -> u32,
+    floor: impl FnMut() -> u32,
+    call: impl FnMut() -> u32,
+) -> Timed {
+    let (mut empty, mut floor) = (Loop::new(one(empty)), Loop::new(floor));
+    let (mut bare, mut call) = (Loop::new(bare), Loop::new(call));
     if let Some(&calls) = EXACT_CALLS.get() {
         call.run(calls);
         std::process::exit(0);
     }
     empty.warm_up();
     floor.warm_up();
+    bare.warm_up();
     call.warm_up();
 
-    // In turns, so that a change of clock frequency meets all three alike.
-    let turns: Vec<_> =
-        (0..BATCHES).map(|_| [empty.batch(), floor.batch(), call.batch()]).collect();
-    let [empty, floor, wall] = [0, 1, 2].map(|which| median(turns.iter().map(|turn| turn[which])));
+    // In turns, so that a change of clock frequency meets all alike.
+    let turn = |_| [empty.batch(), floor.batch(), bare.batch(), call.batch()];
+    let turns: Vec<_> = (0..BATCHES).map(turn).collect();
+    let [empty, floor, bare, wall] =
+        [0, 1, 2, 3].map(|at| median(turns.iter().map(|turn| turn[at])));
 
     wait_for_other_threads();
     let (cpu_at_start, calls_at_start) = (cpu_time(), call.calls);
     call.run(call.batch * BATCHES as u64);
-    Timed { calls: call.calls, wall, floor: floor - empty, empty, cpu_at_start, calls_at_start }
+    Timed {
+        calls: call.calls,
+        wall,
+        floor: floor - empty,
+        empty: bare,
+        cpu_at_start,
+        calls_at_start,
+    }
 }
 
 /// How long `work` takes, once.
@@ -124,22 +155,26 @@ struct Loop<F> {
     batch: u64,
 }
 
-impl<F: FnMut()> Loop<F> {
+impl<F: FnMut() -> u32> Loop<F> {
     fn new(call: F) -> Self {
         Loop { call, calls: 0, batch: 1 }
     }
 
+    /// Makes at least this many calls, and says how many it made.
     #[inline(never)]
-    fn run(&mut self, calls: u64) {
-        for _ in 0..calls {
-            (self.call)();
+    fn run(&mut self, calls: u64) -> u64 {
+        let mut made = 0;
+        while made < calls {
+            made += u64::from((self.call)());
         }
-        self.calls += calls;
+        self.calls += made;
+        made
     }
 
     /// Nanoseconds per call.
     fn batch(&mut self) -> f64 {
-        once(|| self.run(self.batch)) / self.batch as f64
+        let mut made = 0;
+        once(|| made = self.run(self.batch)) / made as f64
     }
 
     /// Sizes the batch by its quickest of three runs, since first use or preemption slows any one.

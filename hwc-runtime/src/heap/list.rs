@@ -44,6 +44,11 @@ impl<T> List<T> {
         self.0.resize(length, item);
     }
 
+    #[inline]
+    pub fn insert(&mut self, index: usize, item: T) {
+        self.0.insert(index, item);
+    }
+
     pub fn into_inner(self) -> Inner<T> {
         self.0
     }

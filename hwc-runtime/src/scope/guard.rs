@@ -74,7 +74,7 @@ impl Drop for Guard {
 /// Begins a scope, if that takes no function call.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub fn try_begin(descriptor: Descriptor, flags: Flags, work: Work) -> Option<Guard> {
-    if !descriptor.is_time_only() {
+    if !descriptor.is_light() {
         return None;
     }
     let token = current::try_with(
@@ -112,6 +112,16 @@ own_code! {
     }
 
     fn end(token: Token) {
+        if token.0 & 1 == 0 { end_measured(token) } else { end_skipped(token) }
+    }
+
+    fn end_skipped(token: Token) {
+        if current::try_with(|recorder| recorder.exit_skipped(token)).flatten().is_none() {
+            end_measured(token);
+        }
+    }
+
+    fn end_measured(token: Token) {
         let exit = current::try_with(
             #[cfg_attr(not(debug_assertions), inline(always))]
             |recorder| recorder.exit::<true>(token, None),

@@ -14,6 +14,7 @@ use crate::sort::OrderBy;
 use crate::source::Unavailable;
 use crate::threads::registry::{Collected, CpuUse};
 use crate::tree::catalog::{MAX_CATEGORIES, MAX_NAME};
+use crate::tree::flags::{INVALID, has};
 use crate::tree::nodes::MAX_NODES;
 use crate::tree::open::MAX_OPEN;
 
@@ -137,7 +138,8 @@ fn mistakes(collected: &Collected, names: &Names) -> Vec<String> {
     notes.order_by(Ord::cmp);
 
     let rows = collected.totals.rows.values();
-    let invalid = rows.filter(|sums| sums.more.as_ref().is_some_and(|more| more.has_invalid_work));
+    let invalid =
+        rows.filter(|sums| sums.more.as_ref().is_some_and(|more| has(more.flags, INVALID)));
     let mut invalid: Vec<_> =
         invalid.map(|sums| names.get(sums.row.descriptor.category())).collect();
     invalid.order_by(Ord::cmp);

@@ -8,13 +8,14 @@ use crate::profile::{
     WALL_TIME,
 };
 use crate::tree::descriptor::{FLOPS, Role};
+use crate::tree::flags::{DECLARES_FLOPS, EMPTY, has};
 use crate::tree::sums::{More, Sums};
 
 pub const DECLARED: [&str; 2] = [DECLARED_FLOPS, DECLARED_BYTES];
 
 /// Whether a row's scope declares flops, and bytes, of its own.
 pub fn declares(sums: &Sums) -> [bool; 2] {
-    let by_hand = sums.more.as_ref().is_some_and(|more| more.has_declared_flops);
+    let by_hand = sums.more.as_ref().is_some_and(|more| has(more.flags, DECLARES_FLOPS));
     [sums.options.declares[0] || by_hand, sums.options.declares[1]]
 }
 
@@ -45,8 +46,10 @@ pub fn of(sums: &Sums, workers: Option<&WorkersTotals>, open: u64, events: &mut 
         measures.push((LATENCY, latency, 0.0));
     }
 
+    // A `Counter` can be given flops after its calls, which then belong to none of them.
+    let has_late_flops = has(more.flags, EMPTY) && sums.options.role == Role::ByHand;
     // A call's own declaration covers its workers. Any other flops of one call would leave them out.
-    let rates_hold = (declares[FLOPS] || workers.is_none()) && !more.has_late_flops && has_time;
+    let rates_hold = (declares[FLOPS] || workers.is_none()) && !has_late_flops && has_time;
     let rates = more.rates.of_rates(1e3 / events.tick).filter(|_| rates_hold);
     let measured: Vec<_> = measures.iter().map(|(name, it, _)| (*name, it.measured)).collect();
     let nanoseconds = |ticks: i64| (ticks as f64 * events.tick).round() as u64;

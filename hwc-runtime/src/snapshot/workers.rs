@@ -5,6 +5,7 @@ use crate::heap::{self, Map};
 use crate::source::{CounterId, CounterSet};
 use crate::threads::totals::Totals;
 use crate::tree::descriptor::{Ancestor, FLOPS, Options, Role, RowKey, Work};
+use crate::tree::flags::{DECLARES_FLOPS, has};
 use crate::tree::sums::Sums;
 
 /// One counter over some calls.
@@ -76,7 +77,7 @@ pub fn totals(totals: &Totals, events: &Events) -> Map<RowKey, WorkersTotals> {
         for scope in Ancestor::chain(innermost) {
             let more = totals.rows.get(&scope.row).and_then(|sums| sums.more.as_ref());
             let mut covers = scope.covers;
-            covers[FLOPS] |= more.is_some_and(|more| more.has_declared_flops);
+            covers[FLOPS] |= more.is_some_and(|more| has(more.flags, DECLARES_FLOPS));
             work = [0, 1].map(|kind| if covers[kind] { 0.0 } else { work[kind] });
 
             let ours = all.entry(scope.row).or_insert_with(|| WorkersTotals {

@@ -8,7 +8,7 @@ use crate::process::settings;
 use crate::source::{CounterId, CounterSet};
 use crate::tree::catalog;
 use crate::tree::descriptor::{CategoryId, Descriptor, Options, Probe, Role};
-use crate::tree::flags::{Flags, SKIPPED};
+use crate::tree::flags::{Flags, SAMPLED};
 use crate::tree::interval::IntervalId;
 use crate::tree::overhead::Cost;
 use crate::tree::recorder::Recorder;
@@ -127,7 +127,7 @@ fn measure_class(scratch: &mut Scratch<'_>, index: usize, meter: IntervalId) -> 
         inner = around(scratch, interval, &|| (), None)?.each(&Least::default(), 1);
     }
     let may_skip = options.period > 1 || settings::loaded()?.mute_below.is_some();
-    let skipped = if may_skip { measure_as(scratch, SKIPPED)?.0 } else { Cost::default() };
+    let skipped = if may_skip { measure_as(scratch, SAMPLED)?.0 } else { Cost::default() };
 
     let [mut real, probing] = scratch.recorders()?;
     let all = real.event_sets.calibrated;

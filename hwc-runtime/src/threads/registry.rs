@@ -27,7 +27,7 @@ pub static INTERRUPTIONS: AtomicU64 = AtomicU64::new(0);
 thread_local! {
     /// Where the tokens of this thread's next recorder begin, so that a guard from before a fork
     /// matches none of its scopes.
-    static NEXT_TOKEN: Cell<u64> = const { Cell::new(1) };
+    static NEXT_TOKEN: Cell<u64> = const { Cell::new(2) };
 }
 
 pub struct Registry {

@@ -33,7 +33,8 @@ pub struct FinishedCall {
 pub struct Details {
     /// What it declared, or else what it inherited.
     pub work: Work,
-    pub inherited: Work,
+    /// What it declared beyond what it inherited.
+    pub own_work: Work,
     /// How many calls a sampled one stands for.
     pub weight: u32,
     /// The nanoseconds for which the kernel had its counters enabled.

@@ -10,6 +10,7 @@ use super::parallel::Slot;
 use crate::event::Event;
 use crate::heap::{self, Heap, List, Map, Text};
 use crate::lock::{Guard, Lock};
+use crate::process::settings;
 use crate::profile::OTHER;
 
 /// The most names that are made at run time, between two resets.
@@ -159,7 +160,8 @@ impl Catalog {
             self.options.len() as u32
         });
         let is_scope = !matches!(options.role, Role::Worker(..) | Role::Interval);
-        Descriptor::new(category, index, is_scope && options.counters.is_empty())
+        let may_skip = options.period > 1 || settings::load().mute_below.is_some();
+        Descriptor::new(category, index, is_scope && (options.counters.is_empty() || may_skip))
     }
 
     pub fn options(&self, descriptor: Descriptor) -> Option<&'static Options> {

@@ -1,7 +1,7 @@
 //! The end of a call. Every call is closed here, whichever way it ends.
 
 use super::buffer::{Count, Used};
-use super::descriptor::FLOPS;
+use super::descriptor::{FLOPS, Work};
 use super::event_sets::missed;
 use super::flags::*;
 use super::open::Token;
@@ -96,23 +96,34 @@ impl Recorder {
             return Exit::Refused;
         };
         let (flags, class) = (frame.flags, frame.class);
-        if !has(flags, CALLS_OUT) {
+        if LEAF {
+            if has(flags, CALLS_OUT | SAMPLED) {
+                return Exit::Refused;
+            }
             self.restore_parent();
             let end = if has(flags, SKIPPED) { 0 } else { clock::cpu_counter() };
-            self.close(flags & !CALLS_OUT, end, ending);
+            self.close(flags & !(CALLS_OUT | SAMPLED), end, ending);
             return if self.buffer.is_full_of_calls() { Exit::PauseDue } else { Exit::Done };
         }
-        let Some(class) = self.classes.get(class as usize).filter(|_| !LEAF) else {
-            return Exit::Refused;
-        };
         let sets = &mut self.event_sets;
-        let end = match flags & (COUNTED | SKIPPED) {
-            COUNTED => sets.counters.end(class.event_set, &mut sets.reading, clock::now),
-            0 => clock::now(),
-            _ => 0,
+        let end = match self.classes.get(class as usize).filter(|_| has(flags, COUNTED)) {
+            Some(class) => sets.counters.end(class.event_set, &mut sets.reading, clock::now),
+            None if has(flags, SKIPPED) => 0,
+            None => clock::now(),
         };
         self.leave(flags, end, ending);
         if self.buffer.is_full() || has(flags, OBSERVED) { Exit::PauseDue } else { Exit::Done }
+    }
+
+    /// Leaves the innermost scope if it was skipped and has nothing to record.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn exit_skipped(&mut self, token: Token) -> Option<()> {
+        let frame = self.open.frames.top()?;
+        (frame.token == token && !has(frame.flags, DETAILED | CALLS_OUT)).then_some(())?;
+        let cost = &self.classes.get(frame.class as usize)?.costs[1];
+        self.open.exclude(cost);
+        self.restore_parent();
+        self.open.frames.pop().map(drop)
     }
 
     /// Closes the innermost scope, given its last readings, and makes its parent the innermost.
@@ -164,7 +175,7 @@ impl Recorder {
         mut ending: Option<Ending<'_>>,
     ) -> Option<i64> {
         let frame = self.open.frames.pop()?;
-        let (node, class, start, time) = (frame.node, frame.class, frame.start, frame.time);
+        let (node, class, start, time) = (frame.node, frame.class, frame.start, frame.time());
         if let Some(ending) = &ending {
             flags |= ending.flags;
             if flags & (ASYNC | RESUMED) == ASYNC | RESUMED
@@ -179,12 +190,12 @@ impl Recorder {
             self.buffer.next_details().weight = earlier.map_or(frame.weight, |it| it.sums.weight);
         }
         if has(flags, DECLARES | INHERITS) {
-            let inherited = if has(flags, INHERITS) { frame.inherited } else { [0.0; 2] };
-            let mut declared = frame.declared;
+            let mut declared = if has(frame.flags, DECLARES) { frame.declared } else { [0.0; 2] };
             if let Some(ending) = ending.as_ref().filter(|it| has(it.flags, DECLARES_FLOPS)) {
                 declared[FLOPS] = ending.flops;
             }
-            self.close_work(flags, declared, inherited, ending.as_mut());
+            let inherited = has(flags, INHERITS).then_some(frame.inherited);
+            flags |= self.close_work(flags, declared, inherited, ending.as_mut());
         }
 
         let class = self.classes.get(class as usize)?;
@@ -222,34 +233,45 @@ impl Recorder {
     }
 
     /// A declaration replaces those within the call. Either way the parent inherits the result.
+    /// Gives the flags that this adds.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn close_work(
         &mut self,
         flags: Flags,
-        declared: [f64; 2],
-        inherited: [f64; 2],
+        mut work: Work,
+        inherited: Option<Work>,
         ending: Option<&mut Ending<'_>>,
-    ) {
+    ) -> Flags {
+        // Adding zero makes a negative zero positive. Then the bits sort as the numbers do.
+        let is_amount = |amount: f64| (amount + 0.0).to_bits() < f64::INFINITY.to_bits();
+        let is_valid = is_amount(work[0]) && is_amount(work[1]);
         // A declaration is for a whole call, so it waits for the last poll, and a reset voids it.
-        let declared = if has(flags, SUSPENDED | CUT) { [0.0; 2] } else { declared };
-        let pick =
-            |kind: usize, flag| if has(flags, flag) { declared[kind] } else { inherited[kind] };
-        let work = [pick(0, DECLARES_FLOPS), pick(1, DECLARES_BYTES)];
+        if !is_valid || has(flags, SUSPENDED | CUT) {
+            work = [0.0; 2];
+        }
         let details = self.buffer.next_details();
-        (details.work, details.inherited) = (work, inherited);
+        let mut passed = work;
+        details.own_work = work;
+        if let Some(inherited) = inherited {
+            details.own_work = [0, 1].map(|kind| (work[kind] - inherited[kind]).max(0.0));
+            let declares = [DECLARES_FLOPS, DECLARES_BYTES].map(|flag| has(flags, flag));
+            work = [0, 1].map(|kind| if declares[kind] { work[kind] } else { inherited[kind] });
+            passed = if is_valid && !has(flags, CUT | OPEN) { work } else { inherited };
+        } else if has(flags, OPEN) {
+            passed = [0.0; 2];
+        }
+        details.work = work;
 
-        let is_valid = work.iter().all(|amount| (0.0..f64::INFINITY).contains(amount));
-        let passed = if is_valid && !has(flags, CUT | OPEN) { work } else { inherited };
-        let passed = if has(flags, SUSPENDED) { work } else { passed };
         if let Some(ending) = ending {
             ending.sums.flops += passed[FLOPS];
         }
         if let Some(parent) = self.open.frames.top().filter(|_| !has(flags, WORKER | DETACHED)) {
-            let [flops, bytes] =
-                if has(parent.flags, INHERITS) { parent.inherited } else { [0.0; 2] };
-            parent.inherited = [flops + passed[0], bytes + passed[1]];
-            parent.flags |= INHERITS;
+            if !has(parent.flags, INHERITS) {
+                (parent.flags, parent.inherited) = (parent.flags | INHERITS, [0.0; 2]);
+            }
+            parent.inherited = [parent.inherited[0] + passed[0], parent.inherited[1] + passed[1]];
         }
+        if is_valid { 0 } else { INVALID }
     }
 
     /// Appends the counts of a call, and gives the flags that they add. `None` if it has no counts.

@@ -31,8 +31,8 @@ impl Descriptor {
     pub const NONE: Self = Self(0);
 
     /// `options` is their index in the catalog, which is never 0.
-    pub fn new(category: CategoryId, options: u32, is_time_only: bool) -> Self {
-        Self(u64::from(category.0) << 32 | u64::from(options) << 1 | u64::from(is_time_only))
+    pub fn new(category: CategoryId, options: u32, is_light: bool) -> Self {
+        Self(u64::from(category.0) << 32 | u64::from(options) << 1 | u64::from(is_light))
     }
 
     pub fn category(self) -> CategoryId {
@@ -43,9 +43,9 @@ impl Descriptor {
         self.0 as u32 >> 1
     }
 
-    /// Whether it is a scope that reads nothing but the clock.
+    /// Whether most of its calls may read nothing but the clock.
     #[inline(always)]
-    pub fn is_time_only(self) -> bool {
+    pub fn is_light(self) -> bool {
         self.0 & 1 == 1
     }
 

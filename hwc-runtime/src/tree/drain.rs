@@ -27,7 +27,7 @@ impl Recorder {
             // With the flags known to be 0, the compiler drops every test of them.
             match call.flags {
                 0 => sums.add(call, 0, details, &[]),
-                flags if flags & (COUNTED | SKIPPED | UNCOUNTED) != COUNTED => {
+                flags if flags & (COUNTED | UNCOUNTED) != COUNTED => {
                     sums.add(call, flags & !GAPS, details, &[]);
                 }
                 flags => {
@@ -41,7 +41,8 @@ impl Recorder {
         if let Some(timeline) = &mut self.timeline {
             timeline.write(&self.buffer, &self.nodes.list, &self.classes);
         }
-        if let Some(Ok(limit)) = settings::loaded().and_then(|settings| settings.mute_below) {
+        let settings = settings::loaded().filter(|_| self.probe_flags.is_none());
+        if let Some(Ok(limit)) = settings.and_then(|settings| settings.mute_below) {
             self.mute_below(limit / clock::nanoseconds_per_tick());
         }
         self.buffer.clear();
@@ -58,16 +59,40 @@ impl Recorder {
         sums_of(&mut self.sums, &mut self.nodes.list[node as usize], node, &self.classes)
     }
 
+    /// Moves the calls that nodes have skipped to their sums.
+    pub(super) fn add_skipped(&mut self) {
+        for at in 0..self.nodes.sampled.len() {
+            self.add_skipped_of(self.nodes.sampled[at]);
+        }
+    }
+
+    fn add_skipped_of(&mut self, node: u32) {
+        let sampler = &mut self.nodes.list[node as usize].sampler;
+        let (is_muted, [outermost, recursive]) =
+            (sampler.is_muted(), std::mem::take(&mut sampler.skipped));
+        if outermost + recursive > 0 {
+            let sums = self.sums_of(node);
+            sums.skipped += outermost;
+            sums.recursive[1] += recursive;
+            sums.muted += if is_muted { outermost + recursive } else { 0 };
+        }
+    }
+
     /// Stops measuring the nodes in the buffer whose calls take fewer ticks than this on average.
     fn mute_below(&mut self, ticks: f64) {
         let exempt = SKIPPED | RECURSIVE | WORKER | BY_HAND | OPEN;
         let calls = self.buffer.calls().filter(|(call, _)| !has(call.flags, exempt));
-        for (call, _) in calls.filter(|_| self.probe_flags.is_none()) {
-            let node = &mut self.nodes.list[call.node as usize];
+        let is_short = |&index: &u32| {
+            let node = &self.nodes.list[index as usize];
             let Sums { measured, time, .. } = &*self.sums[node.sums as usize];
-            if *measured >= CALLS_TO_MUTE && (time.total as f64) < ticks * *measured as f64 {
-                node.flags |= SKIPPED | MUTED;
-            }
+            *measured >= CALLS_TO_MUTE && (time.total as f64) < ticks * *measured as f64
+        };
+        for &index in &heap::collect(calls.map(|(call, _)| call.node).filter(is_short)) {
+            self.add_skipped_of(index);
+            let node = &mut self.nodes.list[index as usize];
+            self.nodes.sampled.extend((!has(node.flags, SAMPLED)).then_some(index));
+            node.flags |= SAMPLED;
+            node.sampler.mute();
         }
     }
 }

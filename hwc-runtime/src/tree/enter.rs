@@ -28,8 +28,8 @@ impl Recorder {
         };
         // A recursive call joins the node of its category's outermost call.
         let outermost = *self.nodes.outermost.get(edge.category as usize)?;
-        let is_recursive = outermost.level == self.level;
-        let outermost_node = if is_recursive { outermost.node } else { edge.node };
+        let is_recursive = outermost.at(self.level).is_some();
+        let outermost_node = outermost.at(self.level).unwrap_or(edge.node);
         let mut index = outermost_node;
         let joined = self.nodes.list.get(index as usize)?;
         if joined.descriptor != descriptor {
@@ -39,39 +39,46 @@ impl Recorder {
             index = self.nodes.edges.find(joined.place.parent, descriptor)?.node;
         }
         let node = self.nodes.list.get(index as usize)?;
-        let (class, mut flags) = (node.class, node.flags | Flags::from(is_recursive));
-        if has(flags, CALLS_OUT) && (LEAF || !self.can_call_out(index, flags)) {
+        let mut flags = node.flags | Flags::from(is_recursive);
+        let is_skipped = match has(given, RESUMED) {
+            // All polls of one call are measured, or none.
+            true => has(given, SKIPPED),
+            false => has(flags, SAMPLED) && (is_recursive || node.sampler.skips > 0),
+        };
+        if is_skipped {
+            flags = flags & !(CALLS_OUT | SAMPLED) | SKIPPED;
+        } else if LEAF && has(flags, CALLS_OUT | SAMPLED)
+            || !LEAF && !self.can_call_out(index, flags)
+        {
             return None;
         }
 
         let node = self.nodes.list.get_mut(index as usize)?;
         let category = self.nodes.outermost.get_mut(edge.category as usize)?;
         let frame = self.open.frames.push()?;
-        if has(given, RESUMED) {
-            // All polls of one call are measured, or none.
-            flags = flags & !(SKIPPED | MUTED) | given;
-        } else if flags & (SAMPLED | SKIPPED) == SAMPLED {
-            if is_recursive || node.sampler.skips > 0 {
-                node.sampler.skips -= u32::from(!is_recursive);
-                flags |= SKIPPED;
-            } else {
-                frame.weight = node.sampler.measure(node.options.period);
-            }
-        }
-        self.last_token += 1;
-        let token = Token(self.last_token);
-        *category = Outermost { level: self.level, node: outermost_node };
+        self.last_token += 2;
+        let token = Token(self.last_token | u64::from(is_skipped));
+        *category = Outermost::new(self.level, outermost_node);
         self.open.path = node.place.path;
-        (frame.token, frame.node, frame.flags, frame.class) = (token, index, flags, class);
+        (frame.token, frame.node, frame.flags, frame.class) =
+            (token, index, flags | given, node.class);
         (frame.category, frame.outermost, frame.parent) = (edge.category, outermost, parent);
         if has(flags, DECLARES) {
             frame.declared = work;
         }
-        frame.time = self.open.time;
-        if !LEAF && has(flags, CALLS_OUT) {
-            self.call_out(token, index, class, flags);
-        } else if !has(flags, SKIPPED) {
+        if is_skipped {
+            node.sampler.skip(is_recursive, has(given, RESUMED));
+            return Some(token);
+        }
+        frame.set_time(self.open.time);
+        if LEAF {
             frame.start = clock::cpu_counter();
+        } else {
+            if flags & SAMPLED | given & RESUMED == SAMPLED {
+                frame.weight = node.sampler.measure(node.options.period);
+            }
+            let class = node.class;
+            self.call_out(token, index, class, flags);
         }
         Some(token)
     }
@@ -108,7 +115,7 @@ impl Recorder {
         }
         self.attribute_code();
         let frame = self.open.frames.top()?;
-        if flags & (COUNTED | SKIPPED) == COUNTED {
+        if has(flags, COUNTED) {
             let class = self.classes.get(class as usize)?;
             let marks = self.open.marks.push_many(class.counters.len())?;
             for (mark, (counter, _)) in marks.iter_mut().zip(&class.counters) {
@@ -116,7 +123,7 @@ impl Recorder {
             }
             let reading = self.open.readings.push_many(layout::words(class.counters.len()))?;
             frame.start = self.event_sets.counters.begin(class.event_set, reading, clock::now)?;
-        } else if !has(flags, SKIPPED) {
+        } else {
             frame.start = clock::now();
         }
         Some(())
@@ -129,7 +136,7 @@ impl Recorder {
         for &(category, node) in self.nodes.ancestors.get(&node).into_iter().flatten() {
             let outermost = self.nodes.outermost.get_mut(category as usize)?;
             *self.workers.hidden.push()? = (category, *outermost);
-            *outermost = Outermost { level: self.level, node };
+            *outermost = Outermost::new(self.level, node);
             region.hidden += 1;
         }
         *self.workers.regions.push()? = region;

@@ -7,10 +7,11 @@ pub type Flags = u32;
 pub const RECURSIVE: Flags = 1 << 0;
 /// Its node measures only some calls.
 pub const SAMPLED: Flags = 1 << 1;
-/// It is counted as a call and is a parent, but nothing is read for it.
+/// It is a parent, but nothing is read for it. Its node counts it, so it is appended to the buffer
+/// only if it has [details](DETAILED).
 pub const SKIPPED: Flags = 1 << 2;
-/// `HWC_MUTE_BELOW` is why it is skipped.
-pub const MUTED: Flags = 1 << 3;
+/// It declared an amount that is negative or not finite.
+pub const INVALID: Flags = 1 << 3;
 /// It reads an event set at both ends.
 pub const COUNTED: Flags = 1 << 4;
 /// It has no counts after all, since another thread cut it or is looking at it.

@@ -8,7 +8,6 @@ use super::flags::*;
 use super::names::Names;
 use super::nodes::Nodes;
 use super::open::Token;
-use super::out_of_order::is_counting;
 use super::recorder::{Epoch, Lifted, Recorder};
 use super::sums::Sums;
 use crate::heap::{self, Boxed, List, Map};
@@ -60,6 +59,7 @@ impl Recorder {
     /// open scopes have counts. The owner must have paused.
     pub fn harvest(&mut self, is_owner: bool) -> Harvest {
         self.drain();
+        self.add_skipped();
         let finished = std::mem::take(&mut self.sums);
         let open = self.close_copies(is_owner);
         self.timeline.iter_mut().for_each(|timeline| timeline.flush());
@@ -107,7 +107,7 @@ impl Recorder {
     /// Closes the innermost frame as a call that is still open.
     fn close_so_far(&mut self, now: u64, is_owner: bool, ending: Option<Ending<'_>>) -> Option<()> {
         let frame = *self.open.frames.top()?;
-        let is_unread = is_counting(frame.flags) && !is_owner;
+        let is_unread = has(frame.flags, COUNTED) && !is_owner;
         let flags = if is_unread { frame.flags | UNCOUNTED } else { self.recall_reading() };
         let ticks = self.close(flags | OPEN, if has(flags, SKIPPED) { 0 } else { now }, ending)?;
         if has(flags, OBSERVED) {
@@ -167,6 +167,12 @@ impl Recorder {
         for mut scope in lifted.into_inner() {
             self.cut(&mut scope, is_owner, open);
             self.lower(scope);
+            // A skipped call is counted when it begins, and that has been forgotten.
+            if let Some(frame) = self.open.frames.top().filter(|frame| has(frame.flags, SKIPPED)) {
+                let (node, is_recursive) = (frame.node, has(frame.flags, RECURSIVE));
+                let sums = self.sums_of(node);
+                *(if is_recursive { &mut sums.recursive[1] } else { &mut sums.skipped }) += 1;
+            }
         }
         discarded
     }
@@ -177,7 +183,7 @@ impl Recorder {
         let frame = &mut scope.frame;
         frame.start = self.paused_at.unwrap_or_else(clock::now);
         frame.flags = frame.flags & !(INHERITS | RESUMED) | CUT;
-        if is_counting(frame.flags) {
+        if has(frame.flags, COUNTED) {
             if is_owner && self.event_sets.recall(self.classes[frame.class as usize].event_set) {
                 let words = scope.reading.len();
                 scope.reading.copy_from_slice(&self.event_sets.reading[..words]);

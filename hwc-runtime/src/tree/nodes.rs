@@ -1,7 +1,7 @@
 //! A thread's nodes, and the table that finds one from its parent and its scope.
 
 use super::descriptor::{CategoryId, Descriptor, Options, Path, Place};
-use super::flags::Flags;
+use super::flags::{Flags, SAMPLED, has};
 use crate::heap::{self, List, Map};
 
 /// The most nodes of the call tree.
@@ -26,13 +26,34 @@ pub struct Node {
 #[derive(Clone, Copy, Default)]
 pub struct Sampler {
     /// How many calls to skip before the next measured one.
-    pub skips: u32,
+    pub skips: u64,
+    /// The outermost and the recursive calls that have been skipped, and are not yet in the sums.
+    pub skipped: [u64; 2],
     /// How many calls the next measured one stands for. The first stands for none but itself.
     weight: u32,
     random: u32,
 }
 
 impl Sampler {
+    /// Counts a skipped call, unless this is a later poll of one. Recursive calls are always
+    /// skipped, since only outermost calls make the estimate.
+    #[inline(always)]
+    pub fn skip(&mut self, is_recursive: bool, is_resumed: bool) {
+        if !is_resumed {
+            self.skips -= u64::from(!is_recursive);
+            self.skipped[usize::from(is_recursive)] += 1;
+        }
+    }
+
+    /// Skips every call from now on.
+    pub fn mute(&mut self) {
+        self.skips = u64::MAX;
+    }
+
+    pub fn is_muted(&self) -> bool {
+        self.skips > u32::MAX.into()
+    }
+
     /// Gives the weight of a measured call, and chooses the next. The steps double until they
     /// reach `period`, so that a short run has an estimate too. Then they vary from half of it to
     /// one and a half, so that they do not lock on to a pattern.
@@ -44,19 +65,28 @@ impl Sampler {
         let step = u64::from(period) - spread + ((u64::from(self.random) * (2 * spread + 1)) >> 32);
         let doubled = (2 * u64::from(self.weight)).max(1);
         let step = if doubled < spread { doubled } else { step.min(u32::MAX.into()) } as u32;
-        self.skips = step - 1;
+        self.skips = u64::from(step - 1);
         std::mem::replace(&mut self.weight, step)
     }
 }
 
-/// A category's outermost open call.
+/// A category's outermost open call. It is one word, since a load of two separate stores stalls.
 #[derive(Clone, Copy, Default)]
-#[repr(align(8))]
-pub struct Outermost {
-    /// The thread's level when the call began, or 0 if there is none. Each `Parent::enter` begins
-    /// a new level, which sets the calls of earlier ones aside.
-    pub level: u32,
-    pub node: u32,
+pub struct Outermost(u64);
+
+impl Outermost {
+    /// `level` is the thread's when the call begins, and never 0. Each `Parent::enter` begins a new
+    /// level, which sets the calls of earlier ones aside.
+    #[inline(always)]
+    pub fn new(level: u32, node: u32) -> Self {
+        Self(u64::from(level) << 32 | u64::from(node))
+    }
+
+    /// The call's node, if there is one at this level.
+    #[inline(always)]
+    pub fn at(self, level: u32) -> Option<u32> {
+        (self.0 >> 32 == level.into()).then_some(self.0 as u32)
+    }
 }
 
 /// The way from a parent to one of its children.
@@ -124,6 +154,8 @@ pub struct Nodes {
     categories: Map<CategoryId, u32>,
     /// For a worker's node: each ancestor's index in `outermost`, and a node at its place.
     pub ancestors: Map<u32, List<(u32, u32)>>,
+    /// The nodes that skip calls.
+    pub sampled: List<u32>,
     /// Whether some call has found no room in the tree, and whether one was too deep for it.
     pub is_full: bool,
     pub is_too_deep: bool,
@@ -152,6 +184,7 @@ impl Nodes {
             category: self.category(node.descriptor.category()),
         };
         self.list.push(node);
+        self.sampled.extend(has(node.flags, SAMPLED).then_some(edge.node));
         self.edges.insert(edge);
         edge
     }

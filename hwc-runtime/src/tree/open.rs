@@ -11,7 +11,8 @@ use crate::heap::{self, Boxed};
 /// The most scopes that a thread measures at once.
 pub const MAX_OPEN: usize = 262_144;
 
-/// Names one entry into a scope, among all of its thread's. 0 is no entry.
+/// Names one entry into a scope, among all of its thread's. 0 is no entry, and that of a skipped
+/// call is odd.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Token(pub u64);
 
@@ -51,6 +52,7 @@ pub struct RunningCount {
 
 /// One open scope.
 #[derive(Clone, Copy, Default)]
+#[repr(C, align(128))]
 pub struct Frame {
     pub token: Token,
     pub node: u32,
@@ -61,12 +63,27 @@ pub struct Frame {
     pub outermost: Outermost,
     /// The path that it was entered from.
     pub parent: Path,
+    /// The time's running sums at its start. They are apart so that the compiler does not copy them
+    /// with one wide load, which would stall on the two stores that the last call has just made.
+    excluded: i64,
     pub start: u64,
-    pub time: Running,
+    attributed: i64,
     /// The rest are stale unless the flags say otherwise.
     pub weight: u32,
     pub declared: Work,
     pub inherited: Work,
+}
+
+impl Frame {
+    #[inline(always)]
+    pub fn time(&self) -> Running {
+        Running { excluded: self.excluded, attributed: self.attributed }
+    }
+
+    #[inline(always)]
+    pub fn set_time(&mut self, time: Running) {
+        (self.excluded, self.attributed) = (time.excluded, time.attributed);
+    }
 }
 
 #[derive(Clone)]

@@ -40,7 +40,7 @@ impl Recorder {
     /// Leaves the innermost scope at the start of the pause.
     fn leave_paused(&mut self, ending: Option<Ending<'_>>) {
         let flags = self.recall_reading();
-        if let Some(frame) = self.open.frames.top().filter(|_| is_counting(flags)) {
+        if let Some(frame) = self.open.frames.top().filter(|_| has(flags, COUNTED)) {
             let set = self.event_sets.get(self.classes[frame.class as usize].event_set);
             set.into_iter().for_each(|set| set.releases += 1);
         }
@@ -52,7 +52,7 @@ impl Recorder {
     pub(super) fn recall_reading(&mut self) -> Flags {
         let Some(frame) = self.open.frames.top() else { return 0 };
         let has_reading = self.event_sets.recall(self.classes[frame.class as usize].event_set);
-        frame.flags | if is_counting(frame.flags) && !has_reading { UNCOUNTED } else { 0 }
+        frame.flags | if has(frame.flags, COUNTED) && !has_reading { UNCOUNTED } else { 0 }
     }
 
     /// Takes the frames from `index` up off the stack. The outermost is first.
@@ -71,7 +71,7 @@ impl Recorder {
         self.restore_parent();
         self.open.frames.pop();
         let (mut reading, mut marks) = (heap::list(), heap::list());
-        if is_counting(frame.flags) {
+        if has(frame.flags, COUNTED) {
             let len = self.classes[frame.class as usize].counters.len();
             reading.extend(self.open.readings.pop_many(layout::words(len))?.iter().copied());
             marks.extend(self.open.marks.pop_many(len)?.iter().copied());
@@ -84,12 +84,12 @@ impl Recorder {
         let Lifted { mut frame, row, reading, marks, region } = lifted;
         let (edge, mut node) = self.find_or_add(row.descriptor)?;
         frame.outermost = self.nodes.outermost[edge.category as usize];
-        let mut is_recursive = frame.outermost.level == self.level;
+        let mut is_recursive = frame.outermost.at(self.level).is_some();
         if has(frame.flags, DETACHED) {
             (node, is_recursive) = (self.node_at(row.place, row.descriptor)?, false);
         }
         if !is_recursive {
-            self.nodes.outermost[edge.category as usize] = Outermost { level: self.level, node };
+            self.nodes.outermost[edge.category as usize] = Outermost::new(self.level, node);
         }
         self.reserve(node);
         frame.flags = frame.flags & !RECURSIVE | Flags::from(is_recursive);
@@ -109,7 +109,9 @@ impl Recorder {
         lifted: &mut Lifted,
         mut visit: impl FnMut(&mut Running, &mut Running, Option<(usize, usize)>),
     ) {
-        visit(&mut lifted.frame.time, &mut self.open.time, None);
+        let mut time = lifted.frame.time();
+        visit(&mut time, &mut self.open.time, None);
+        lifted.frame.set_time(time);
         let counters = self.classes[lifted.frame.class as usize].granted.iter();
         for (place, (mark, counter)) in lifted.marks.iter_mut().zip(counters).enumerate() {
             let running = &mut self.open.counts[counter.index()].sums;
@@ -211,8 +213,4 @@ impl Recorder {
         self.each_mark(&mut copy, |_, running, _| *running = saved.next().unwrap_or(*running));
         self.drain();
     }
-}
-
-pub(super) fn is_counting(flags: Flags) -> bool {
-    flags & (COUNTED | SKIPPED) == COUNTED
 }

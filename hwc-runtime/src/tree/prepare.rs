@@ -1,6 +1,5 @@
 //! Making all that a scope needs, so that entering and leaving it allocate nothing.
 
-use super::buffer::Used;
 use super::catalog;
 use super::descriptor::{Ancestor, CategoryId, Descriptor, Options, Path, Place, Role};
 use super::flags::*;
@@ -19,12 +18,11 @@ impl Recorder {
         let node = &self.nodes.list[index as usize];
         let (flags, class) = (node.flags, node.class);
         if self.open.frames.len() >= MAX_OPEN {
-            let is_recursive = self.nodes.outermost[edge.category as usize].level == self.level;
-            let call = self.buffer.push();
-            (call.node, call.end, call.time) = (index, 0, Used::default());
-            call.flags = SKIPPED | Flags::from(is_recursive);
+            let is_recursive =
+                self.nodes.outermost[edge.category as usize].at(self.level).is_some();
+            let sums = self.sums_of(index);
+            *(if is_recursive { &mut sums.recursive[1] } else { &mut sums.skipped }) += 1;
             self.has_too_many_open = true;
-            self.drain();
             return None;
         }
         self.reserve(index);
@@ -72,7 +70,7 @@ impl Recorder {
             }
         };
         let outermost = self.nodes.outermost[edge.category as usize];
-        let joined = if outermost.level == self.level { outermost.node } else { edge.node };
+        let joined = outermost.at(self.level).unwrap_or(edge.node);
         let Node { descriptor: theirs, place, .. } = self.nodes.list[joined as usize];
         Some((edge, if theirs == descriptor { joined } else { self.node_at(place, descriptor)? }))
     }
@@ -104,7 +102,10 @@ impl Recorder {
             Role::Async => (flags | ASYNC, place),
             Role::Worker(_, place) => (flags | WORKER, place),
         };
-        let sampler = Sampler::default();
+        let mut sampler = Sampler::default();
+        if self.probe_flags == Some(SAMPLED) {
+            sampler.mute();
+        }
         let node = Node { descriptor, place, flags, class, sums: u32::MAX, sampler, options };
         let edge = self.nodes.add(parent, node);
         if let Role::Worker(innermost, _) = options.role {

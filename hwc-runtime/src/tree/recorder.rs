@@ -29,7 +29,7 @@ pub struct Epoch {
 pub struct Recorder {
     // What every scope touches comes first, within reach of the shortest instructions.
     pub(super) open: OpenScopes,
-    /// See [`Outermost::level`].
+    /// See [`Outermost::new`].
     pub(super) level: u32,
     pub(super) last_token: u64,
     pub(super) nodes: Nodes,
@@ -144,7 +144,7 @@ pub(super) struct IntervalState {
 }
 
 impl Recorder {
-    /// `first_token` must be above every token that this thread has had.
+    /// `first_token` must be even, and above every token that this thread has had.
     pub fn new(epoch: Epoch, first_token: u64, timeline: Option<Timeline>) -> Self {
         Self {
             open: OpenScopes::default(),
@@ -176,7 +176,7 @@ impl Recorder {
     }
 
     pub fn next_token(&self) -> u64 {
-        self.last_token + 1
+        self.last_token + 2
     }
 
     pub fn epoch(&self) -> Epoch {

@@ -11,11 +11,15 @@ const LEAST_SHIFT: u32 = 16;
 /// Calls, and their time in ticks.
 pub type Step = (u64, i64);
 
+fn sum(a: Step, b: Step) -> Step {
+    (a.0 + b.0, a.1.wrapping_add(b.1))
+}
+
 #[derive(Clone)]
 pub struct Series {
     /// A step is `1 << shift` nanoseconds.
     shift: u32,
-    /// The number of each step that has calls, with their sums, in no order.
+    /// The number of each step that has calls, with their sums, in order.
     steps: List<(u32, Step)>,
 }
 
@@ -36,17 +40,26 @@ impl Series {
 
     fn coarsen(&mut self, shift: u32) {
         if shift > self.shift {
-            let finer = std::mem::replace(self, Self { shift, steps: heap::list() });
-            self.merge(&finer);
+            let by = shift - std::mem::replace(&mut self.shift, shift);
+            self.steps.iter_mut().for_each(|step| step.0 = step.0.checked_shr(by).unwrap_or(0));
+            self.steps.dedup_by(|(number, step), kept| {
+                *number == kept.0 && {
+                    kept.1 = sum(kept.1, *step);
+                    true
+                }
+            });
         }
     }
 
     /// Adds calls that ended at `time`, which the series must reach.
-    pub fn add(&mut self, time: u64, (calls, ticks): Step) {
+    pub fn add(&mut self, time: u64, step: Step) {
         let number = (time >> self.shift) as u32;
-        match self.steps.iter_mut().rfind(|step| step.0 == number) {
-            Some((_, step)) => *step = (step.0 + calls, step.1.wrapping_add(ticks)),
-            None => self.steps.push((number, (calls, ticks))),
+        // Nearly always the step is the last.
+        match self.steps.iter().rposition(|known| known.0 <= number) {
+            Some(at) if self.steps[at].0 == number => {
+                self.steps[at].1 = sum(self.steps[at].1, step)
+            }
+            before => self.steps.insert(before.map_or(0, |at| at + 1), (number, step)),
         }
     }
 

@@ -7,6 +7,7 @@ use super::parallel::Balance;
 use super::series::{Series, Step};
 use super::tally::Tally;
 use crate::heap::{self, Boxed, List};
+use crate::source::CounterSet;
 
 /// The sums of time or of one counter.
 #[derive(Clone, Default)]
@@ -56,10 +57,10 @@ pub struct More {
     pub unfinished_ticks: i64,
     /// The flops per tick of single calls.
     pub rates: Tally,
-    pub has_declared_flops: bool,
-    /// Whether a `Counter` was given flops that belong to no call.
-    pub has_late_flops: bool,
-    pub has_invalid_work: bool,
+    /// The flags of all calls that had declared or inherited work.
+    pub flags: Flags,
+    /// The index in `counters` of the counted flops.
+    flops_counter: Option<usize>,
     /// The sum of sampled calls' weights.
     pub weight: u64,
     /// Async calls can end in another row than they began in, so in one row this can be negative.
@@ -145,8 +146,8 @@ impl Sums {
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn more(&mut self) -> &mut More {
-        let counters = &self.row.counters;
-        self.more.get_or_insert_with(|| More::new(counters.len()))
+        let (counters, options) = (&self.row.counters, &self.options);
+        self.more.get_or_insert_with(|| More::new(counters, options))
     }
 
     /// Adds a call of any kind. `counts` is empty unless it read counters.
@@ -154,15 +155,9 @@ impl Sums {
     pub fn add(&mut self, call: &FinishedCall, flags: Flags, details: &Details, counts: &[Count]) {
         let calls = u64::from(!has(flags, RESUMED));
         if has(flags, DETAILED) {
-            let options = self.options;
-            let flops = options.flops_counter.filter(|&flops| self.row.counters.contains(flops));
-            let flops = flops.map(|flops| self.row.counters.rank(flops));
-            self.more().add(call, flags, details, counts, flops);
+            self.more().add(call, flags, details, counts);
         }
         if has(flags, SKIPPED) {
-            *(if has(flags, RECURSIVE) { &mut self.recursive[1] } else { &mut self.skipped }) +=
-                calls;
-            self.muted += u64::from(has(flags, MUTED)) & calls;
             return;
         }
         self.time.own = self.time.own.wrapping_add(call.time.own);
@@ -229,21 +224,16 @@ fn whole_ticks(call: &FinishedCall, flags: Flags, details: &Details) -> i64 {
 
 impl More {
     #[cold]
-    fn new(counters: usize) -> Boxed<Self> {
+    fn new(counters: &CounterSet, options: &Options) -> Boxed<Self> {
         let mut more = heap::boxed(Self::default());
-        more.counters.resize(counters, CounterSums::default());
+        more.counters.resize(counters.len(), CounterSums::default());
+        let flops = options.flops_counter.filter(|&flops| counters.contains(flops));
+        more.flops_counter = flops.map(|flops| counters.rank(flops));
         more
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn add(
-        &mut self,
-        call: &FinishedCall,
-        flags: Flags,
-        details: &Details,
-        counts: &[Count],
-        flops_counter: Option<usize>,
-    ) {
+    fn add(&mut self, call: &FinishedCall, flags: Flags, details: &Details, counts: &[Count]) {
         if has(flags, ASYNC | OPEN) {
             self.add_progress(call, flags, details);
         }
@@ -251,10 +241,10 @@ impl More {
         if has(flags, DECLARES | INHERITS) {
             flops = self.add_work(call, flags, details);
         }
-        if flags & (COUNTED | SKIPPED) == COUNTED {
+        if has(flags, COUNTED) {
             self.add_counts(call, flags, details, counts);
             if !has(flags, DECLARES_FLOPS)
-                && let Some(index) = flops_counter
+                && let Some(index) = self.flops_counter
             {
                 let count = counts.get(index).and_then(|count| whole_count(count, flags));
                 flops = count.map(|count| count as f64);
@@ -290,31 +280,29 @@ impl More {
     /// Adds declared or inherited work, and gives the call's flops if they make a rate.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn add_work(&mut self, call: &FinishedCall, flags: Flags, details: &Details) -> Option<f64> {
-        let is_valid = details.work.iter().all(|amount| (0.0..f64::INFINITY).contains(amount));
-        let work = if is_valid { details.work } else { [0.0; 2] };
-        self.has_invalid_work |= !is_valid;
-        self.has_declared_flops |= has(flags, DECLARES_FLOPS);
-        self.has_late_flops |= flags & (EMPTY | BY_HAND) == EMPTY | BY_HAND;
-        add_work(&mut self.own_work, [0, 1].map(|at| (work[at] - details.inherited[at]).max(0.0)));
+        let work = details.work;
+        self.flags |= flags;
+        add_work(&mut self.own_work, details.own_work);
         if has(flags, RECURSIVE) {
             return None;
         }
         add_work(&mut self.work, work);
-        if has(flags, SKIPPED) {
-            add_work(&mut self.skipped_work, work);
-            return None;
-        }
-        if has(flags, DECLARES) {
-            if has(flags, SUSPENDED | CUT | OPEN | CANCELLED) || !is_valid {
+        if has(flags, SKIPPED | RESUMED | SUSPENDED | CUT | OPEN | CANCELLED | INVALID) {
+            if has(flags, SKIPPED) {
+                add_work(&mut self.skipped_work, work);
+            } else if has(flags, DECLARES)
+                && flags & (RESUMED | SUSPENDED | CUT | OPEN | CANCELLED | INVALID) == RESUMED
+            {
+                self.unfinished_ticks -= details.earlier_ticks;
+                // Earlier polls have passed their inherited flops on already.
+                return has(flags, DECLARES_FLOPS).then_some(work[FLOPS]);
+            } else if has(flags, DECLARES) {
                 add_work(&mut self.unfinished_work, work);
                 self.unfinished_ticks += call.time.total;
-                return None;
             }
-            self.unfinished_ticks -= earlier_ticks(flags, details);
+            return None;
         }
-        // Earlier polls have passed their inherited flops on already.
-        let is_complete = has(flags, DECLARES_FLOPS) || !has(flags, RESUMED) && work[FLOPS] > 0.0;
-        is_complete.then_some(work[FLOPS])
+        (has(flags, DECLARES_FLOPS) || work[FLOPS] > 0.0).then_some(work[FLOPS])
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
@@ -357,9 +345,7 @@ impl More {
         add_work(&mut self.unfinished_work, other.unfinished_work);
         self.unfinished_ticks += other.unfinished_ticks;
         self.rates.merge(&other.rates);
-        self.has_declared_flops |= other.has_declared_flops;
-        self.has_late_flops |= other.has_late_flops;
-        self.has_invalid_work |= other.has_invalid_work;
+        self.flags |= other.flags;
         self.weight += other.weight;
         self.open += other.open;
         self.polls += other.polls;

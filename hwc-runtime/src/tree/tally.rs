@@ -8,8 +8,11 @@ const LEAST_WHOLE: f64 = 0.5;
 /// The same for rates, in flops per clock tick.
 const LEAST_RATE: f64 = 1.0 / (1 << 24) as f64;
 
-/// Values start in a list. They move to an array of buckets once that takes no more memory, so a
-/// node of few calls stays small, and a call of a busy one costs one increment.
+/// How many values must miss the array of buckets before it is made anew.
+const MISSES_TO_REBUILD: usize = 512;
+
+/// Values start in a sorted list. Once there are many, the buckets that hold nearly all of them
+/// move to an array. So a node of few calls stays small, and a call of a busy one is one increment.
 #[derive(Clone)]
 pub struct Tally {
     /// The bits of the least value, and how far above them those of the greatest are. Floats that
@@ -18,14 +21,15 @@ pub struct Tally {
     range: u64,
     first_bucket: u32,
     buckets: List<u64>,
-    /// The buckets outside the array, with their counts.
+    /// The buckets outside the array, in order, with their counts.
     outliers: List<(u32, u64)>,
+    misses: u32,
 }
 
 impl Default for Tally {
     fn default() -> Self {
         let (buckets, outliers) = (heap::list(), heap::list());
-        Self { min: u64::MAX, range: 0, first_bucket: 0, buckets, outliers }
+        Self { min: u64::MAX, range: 0, first_bucket: 0, buckets, outliers, misses: 0 }
     }
 }
 
@@ -59,6 +63,32 @@ impl Tally {
     fn add_unusual(&mut self, value: f64) {
         self.widen(value.to_bits());
         self.add_to_bucket(Histogram::bucket_of(value), 1);
+        self.misses += 1;
+        if self.misses as usize >= MISSES_TO_REBUILD + self.buckets.len() {
+            self.rebuild();
+        }
+    }
+
+    /// Leaves a two-hundredth of the calls at each end out of the array, since one call that was
+    /// preempted would make it ten times as long.
+    fn rebuild(&mut self) {
+        let used = heap::collect(self.used());
+        let tail = used.iter().map(|&(_, calls)| calls).sum::<u64>() / 200;
+        let past_tail = || {
+            let mut seen = 0;
+            move |&&(_, calls): &&(u32, u64)| {
+                seen += calls;
+                seen > tail
+            }
+        };
+        let (Some(first), Some(last)) =
+            (used.iter().find(past_tail()), used.iter().rfind(past_tail()))
+        else {
+            return;
+        };
+        *self = Self { min: self.min, range: self.range, first_bucket: first.0, ..Self::default() };
+        self.buckets.resize((last.0 - first.0 + 1) as usize, 0);
+        used.iter().for_each(|&(bucket, calls)| self.add_to_bucket(bucket, calls));
     }
 
     fn ends(&self) -> Option<[u64; 2]> {
@@ -76,21 +106,19 @@ impl Tally {
             *count += calls;
             return;
         }
-        self.outliers.push((bucket, calls));
-        let Some(ends) = self.ends() else { return };
-        let [first, last] = ends.map(|bits| Histogram::bucket_of(f64::from_bits(bits)));
-        let length = (last - first + 1) as usize;
-        if self.outliers.len() >= 4 && 2 * self.outliers.len() + self.buckets.len() >= length {
-            let mut buckets = heap::list();
-            buckets.resize(length, 0);
-            self.used().for_each(|(bucket, calls)| buckets[(bucket - first) as usize] += calls);
-            (self.first_bucket, self.buckets, self.outliers) = (first, buckets, heap::list());
+        match self.outliers.binary_search_by_key(&bucket, |outlier| outlier.0) {
+            Ok(at) => self.outliers[at].1 += calls,
+            Err(at) => self.outliers.insert(at, (bucket, calls)),
         }
     }
 
+    /// The buckets that have calls, in order.
     fn used(&self) -> impl Iterator<Item = (u32, u64)> {
+        let below = self.outliers.partition_point(|outlier| outlier.0 < self.first_bucket);
+        let (below, above) = self.outliers.split_at(below);
         let array = (self.first_bucket..).zip(self.buckets.iter().copied());
-        array.filter(|&(_, calls)| calls > 0).chain(self.outliers.iter().copied())
+        let array = array.filter(|&(_, calls)| calls > 0);
+        below.iter().copied().chain(array).chain(above.iter().copied())
     }
 
     pub fn merge(&mut self, other: &Self) {
