@@ -14,10 +14,10 @@ use crate::source::own_code;
 use crate::threads::current::{OwnWork, own_work};
 use crate::threads::registry;
 use crate::tree::catalog::{self, Keep};
-use crate::tree::close::PartialSums;
 use crate::tree::descriptor::{Descriptor, Options, Probe, Role};
 use crate::tree::flags::{DECLARES_FLOPS, EMPTY, RESUMED};
 use crate::tree::interval::Measurement;
+use crate::tree::partial::PartialSums;
 use crate::{heap, session};
 
 /// A category that is started and stopped by hand, any number of times.
@@ -103,7 +103,7 @@ impl Counter {
             session::thread_work(|own| {
                 let (mut recorder, mut sums) = (own.recorder()?, self.sums.copy());
                 let class = recorder.class(descriptor)?;
-                let counters = recorder.classes[class as usize].granted;
+                let counters = recorder.classes.at(class).granted;
                 sums.allocate_counts(counters.len());
                 self.guard.token().and_then(|token| recorder.add_so_far(token, &mut sums));
                 let counts = sums.counts.take()?;

@@ -9,9 +9,9 @@ use pin_project_lite::pin_project;
 
 use super::guard::{self, Guard};
 use crate::expansion::computed;
-use crate::tree::close::PartialSums;
 use crate::tree::descriptor::{Descriptor, Work};
 use crate::tree::flags::{CANCELLED, EMPTY, Flags, RESUMED, SUSPENDED, has};
+use crate::tree::partial::PartialSums;
 
 /// One call of an async scope. It carries the sums of its polls from thread to thread.
 #[derive(Debug)]

@@ -12,10 +12,11 @@ use crate::source::own_code;
 use crate::threads::calibrate::calibrate;
 use crate::threads::current::{self, own_work};
 use crate::threads::registry::INTERRUPTIONS;
-use crate::tree::close::{Ending, Exit, PartialSums};
-use crate::tree::descriptor::{Descriptor, Work};
+use crate::tree::descriptor::Descriptor;
+use crate::tree::exit::Exit;
 use crate::tree::flags::Flags;
 use crate::tree::open::Token;
+use crate::tree::partial::{Ending, PartialSums};
 
 /// A signal handler's scopes can undo a preparation, but hardly three times over.
 const MOST_TRIES: usize = 4;
@@ -57,7 +58,10 @@ impl Guard {
     pub(crate) fn end_part(&mut self, flags: Flags, flops: f64, sums: &mut PartialSums) {
         if let Some(token) = self.token() {
             self.token = Token(0);
-            end_part(token, flags, flops, sums);
+            match token.kind() {
+                Token::GENERAL => end_any(token, flags, flops, Some(sums)),
+                _ => end_part(token, flags, flops, sums),
+            }
         }
     }
 }
@@ -71,24 +75,33 @@ impl Drop for Guard {
     }
 }
 
-/// Begins a scope, if that takes no function call.
+/// Begins a scope, as a leaf function if it can.
 #[cfg_attr(not(debug_assertions), inline(always))]
-pub fn try_begin(descriptor: Descriptor, flags: Flags, work: Work) -> Option<Guard> {
-    if !descriptor.is_light() {
-        return None;
-    }
+fn begin_light(descriptor: Descriptor, flags: Flags, flops: f64, bytes: f64) -> Guard {
     let token = current::try_with(
         #[cfg_attr(not(debug_assertions), inline(always))]
-        |recorder| recorder.enter::<true>(descriptor, flags, work),
+        |recorder| recorder.enter::<true>(descriptor, flags, [flops, bytes]),
     );
-    token?.map(Guard::new)
+    token.flatten().map_or_else(|| begin_any(descriptor, flags, flops, bytes), Guard::new)
+}
+
+/// Begins a scope. Its declared work comes as two numbers, which are passed in registers.
+#[inline(always)]
+pub fn begin(descriptor: Descriptor, flags: Flags, flops: f64, bytes: f64) -> Guard {
+    match descriptor.is_light() {
+        true => begin_with(descriptor, flags, flops, bytes),
+        false => begin_any(descriptor, flags, flops, bytes),
+    }
 }
 
 own_code! {
-    /// Begins a scope. Its declared work comes as two numbers, which are passed in registers.
-    pub fn begin(descriptor: Descriptor, flags: Flags, flops: f64, bytes: f64) -> Guard {
-        try_begin(descriptor, flags, [flops, bytes])
-            .unwrap_or_else(|| begin_any(descriptor, flags, flops, bytes))
+    /// Begins a light scope that is no poll and declares nothing.
+    pub fn begin_plain(descriptor: Descriptor) -> Guard {
+        begin_light(descriptor, 0, 0.0, 0.0)
+    }
+
+    fn begin_with(descriptor: Descriptor, flags: Flags, flops: f64, bytes: f64) -> Guard {
+        begin_light(descriptor, flags, flops, bytes)
     }
 
     /// A scope that had to be prepared runs the same code after its reading as any other, and so
@@ -112,16 +125,20 @@ own_code! {
     }
 
     fn end(token: Token) {
-        if token.0 & 1 == 0 { end_measured(token) } else { end_skipped(token) }
+        match token.kind() {
+            Token::TIMED => end_timed(token),
+            Token::SKIPPED => end_skipped(token),
+            _ => end_any(token, 0, 0.0, None),
+        }
     }
 
     fn end_skipped(token: Token) {
         if current::try_with(|recorder| recorder.exit_skipped(token)).flatten().is_none() {
-            end_measured(token);
+            end_timed(token);
         }
     }
 
-    fn end_measured(token: Token) {
+    fn end_timed(token: Token) {
         let exit = current::try_with(
             #[cfg_attr(not(debug_assertions), inline(always))]
             |recorder| recorder.exit::<true>(token, None),
@@ -170,17 +187,13 @@ own_code! {
 fn prepare(descriptor: Descriptor) -> Option<bool> {
     session::thread_work(|own| {
         let mut recorder = own.recorder()?;
-        let Some(node) = recorder.prepare(descriptor) else {
+        let Some(class) = recorder.prepare(descriptor, false) else {
             return recorder.probe_flags.is_none().then_some(false);
         };
-        let class = recorder.class_of(node);
         drop(recorder);
         calibrate(own, Some(class));
         // Calibration may have switched other counters on, and a reset may have come meanwhile.
-        let mut recorder = own.recorder()?;
-        let node = recorder.prepare(descriptor)?;
-        recorder.observe_if_due(node);
-        Some(true)
+        own.recorder()?.prepare(descriptor, true).map(|_| true)
     })
 }
 

@@ -25,6 +25,9 @@ pub fn with_events(mut options: Options, named: &[Event]) -> Options {
         let unasked: &[Event] =
             if options.has_default_events { &Event::DEFAULT } else { &background };
         add_new(&mut events, &mut unasked.iter().copied());
+        // Only their CPU time says how many of the threads were busy.
+        let needs_cpu_time = options.all_threads && settings::load().has_time;
+        add_new(&mut events, &mut needs_cpu_time.then_some(Event::CpuTime).into_iter());
     }
     options.counters = events.iter().filter_map(|&event| options.resolve(event).ok()).collect();
     let flops = events.contains(&FLOPS).then(|| options.resolve(FLOPS).ok()).flatten();

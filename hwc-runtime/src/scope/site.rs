@@ -105,10 +105,11 @@ impl Site {
 
     own_code! {
         fn enter_plain(&self, state: Descriptor) -> Guard {
-            guard::try_begin(state, 0, [0.0; 2]).unwrap_or_else(|| match state {
+            match state {
+                _ if state.is_light() => guard::begin_plain(state),
                 NEW => self.enter_first(None, 0.0, 0.0),
                 _ => guard::begin_any(state, 0, 0.0, 0.0),
-            })
+            }
         }
 
         fn enter_declaring(&self, state: Descriptor, flops: f64, bytes: f64) -> Guard {

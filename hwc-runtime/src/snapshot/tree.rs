@@ -82,7 +82,8 @@ pub fn build(totals: &Totals, names: &Names, events: &mut Events) -> Node {
     let workers = workers::totals(totals, events);
     // A parent from before a reset is credited with its workers, though it has no calls.
     let absent = workers.iter().filter(|(row, _)| !totals.rows.contains_key(*row));
-    let absent: Vec<_> = absent.map(|(&row, it)| Sums::new(0, 0, row, it.options)).collect();
+    let absent: Vec<_> =
+        absent.map(|(&row, it)| Sums::new(Default::default(), 0, row, it.options)).collect();
     rows.extend(&absent);
 
     // An async call can end on another path than it began on, so only the sum is exact.

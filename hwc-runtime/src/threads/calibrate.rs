@@ -46,7 +46,7 @@ impl Least {
 /// Calibrates the classes whose cost is unknown in some counter that the thread uses. `entering`
 /// is the class that is about to be used. With none, all are calibrated again, since the CPU's
 /// speed changes, and with it their time.
-pub fn calibrate(own: &mut OwnWork, entering: Option<u32>) -> Option<()> {
+pub fn calibrate(own: &mut OwnWork, entering: Option<usize>) -> Option<()> {
     let (due, meter) = plan(&mut *own.recorder()?, entering)?;
     let epoch = own.recorder()?.epoch();
     let mut scratch = own.scratch(|| Recorder::new(epoch, 0, None));
@@ -62,18 +62,18 @@ pub fn calibrate(own: &mut OwnWork, entering: Option<u32>) -> Option<()> {
 }
 
 /// The classes to calibrate, and the interval to do it in.
-fn plan(recorder: &mut Recorder, entering: Option<u32>) -> Option<(List<u32>, Descriptor)> {
+fn plan(recorder: &mut Recorder, entering: Option<usize>) -> Option<(List<usize>, Descriptor)> {
     settings::loaded().filter(|settings| settings.has_time && recorder.probe_flags.is_none())?;
     let sets = &mut recorder.event_sets;
     let (all, is_multiplexed) = (sets.calibrated, sets.counters.is_multiplexed());
-    let due = (0..).zip(&recorder.classes).filter_map(|(index, class)| {
+    let due = recorder.classes.iter().enumerate().filter_map(|(index, class)| {
         let is_known = class.calibrated == Some(all) && (is_multiplexed || !class.was_multiplexed);
         (entering.is_none() || !is_known).then_some(index)
     });
     let due = Some(heap::collect(due)).filter(|due| !due.is_empty())?;
 
     // Calibration must not make the counters of open scopes take turns.
-    let own = entering.map_or(CounterSet::EMPTY, |class| recorder.classes[class as usize].granted);
+    let own = entering.map_or(CounterSet::EMPTY, |class| recorder.classes.at(class).granted);
     let at_hand = all & (sets.counters.in_use() | own);
     let mut fits = |counters| {
         let (id, _) = sets.add(counters);
@@ -89,19 +89,19 @@ fn plan(recorder: &mut Recorder, entering: Option<u32>) -> Option<(List<u32>, De
 
 fn measure_all(
     scratch: &mut Scratch<'_>,
-    due: &[u32],
+    due: &[usize],
     meter: Descriptor,
-    entering: Option<u32>,
+    entering: Option<usize>,
 ) -> Option<()> {
     let meter = scratch.recorder()?.add_interval(meter)?;
     for &index in due {
         let [real, mut probing] = scratch.recorders()?;
-        let class = &real.classes[index as usize];
+        let class = real.classes.at(index);
         let fits =
             class.granted.is_empty() || probing.event_sets.counters.fits(class.event_set).is_ok();
         drop((real, probing));
         if fits || entering == Some(index) {
-            measure_class(scratch, index as usize, meter);
+            measure_class(scratch, index, meter);
         }
     }
     let pauses = |_, calls| (0..calls).for_each(|_| _ = current::own_work(|_| ()));
@@ -112,7 +112,8 @@ fn measure_all(
 
 fn measure_class(scratch: &mut Scratch<'_>, index: usize, meter: IntervalId) -> Option<()> {
     let (descriptor, options) = {
-        let class = &scratch.recorders()?[0].classes[index];
+        let [real, _] = scratch.recorders()?;
+        let class = real.classes.at(index);
         (class.descriptor, class.options)
     };
     // Some clocks move in steps of 10 to 40 ns, so a quick scope is run often enough to span many.
@@ -131,10 +132,11 @@ fn measure_class(scratch: &mut Scratch<'_>, index: usize, meter: IntervalId) -> 
 
     let [mut real, probing] = scratch.recorders()?;
     let all = real.event_sets.calibrated;
-    let class = &mut real.classes[index];
+    let class = real.classes.at_mut(index);
     class.inner_ticks = inner.ticks.min(cost.ticks);
-    for (counter, own) in class.counters.iter_mut() {
-        *own = inner.counts.iter().find(|it| it.0 == *counter).map_or(*own, |it| it.1);
+    for counter in class.counters.iter_mut() {
+        let read = inner.counts.iter().find(|it| it.0 == counter.id);
+        counter.inner = read.map_or(counter.inner, |it| it.1);
     }
     class.costs[0].update(cost);
     class.costs[1].update(skipped);

@@ -14,6 +14,7 @@ use crate::process::{barrier, clock};
 use crate::source;
 use crate::tree::catalog;
 use crate::tree::descriptor::CategoryId;
+use crate::tree::open::Token;
 use crate::tree::recorder::{Epoch, Recorder};
 use crate::tree::timeline::Timeline;
 
@@ -27,7 +28,7 @@ pub static INTERRUPTIONS: AtomicU64 = AtomicU64::new(0);
 thread_local! {
     /// Where the tokens of this thread's next recorder begin, so that a guard from before a fork
     /// matches none of its scopes.
-    static NEXT_TOKEN: Cell<u64> = const { Cell::new(2) };
+    static NEXT_TOKEN: Cell<u64> = const { Cell::new(Token::STEP) };
 }
 
 pub struct Registry {

@@ -1,7 +1,9 @@
 //! The calls that have ended and are not yet in the sums.
 
+use super::arena::Id;
 use super::descriptor::Work;
 use super::flags::Flags;
+use super::nodes::Node;
 use super::stack::Stack;
 use crate::heap::{self, Boxed};
 
@@ -21,7 +23,7 @@ pub struct Used {
 /// One call, or one poll of an async call. Times are in clock ticks.
 #[derive(Clone, Copy, Default)]
 pub struct FinishedCall {
-    pub node: u32,
+    pub node: Id<Node>,
     pub flags: Flags,
     pub start: u64,
     pub end: u64,

@@ -1,5 +1,7 @@
 //! From the buffer of finished calls to the sums.
 
+use super::arena::{Arena, Id};
+use super::buffer::{Count, Details, FinishedCall};
 use super::descriptor::RowKey;
 use super::flags::*;
 use super::nodes::Node;
@@ -9,6 +11,9 @@ use super::sums::Sums;
 use crate::heap::{self, Boxed, List};
 use crate::process::{clock, settings};
 
+/// The flags of calls that are not simply measured from start to end, in one part.
+const UNUSUAL: Flags =
+    !(RECURSIVE | COUNTED | DECLARES | INHERITS | BY_HAND | SLOW_CLOCK | ATTRIBUTED);
 /// How many calls it takes to prove a scope short enough to mute.
 const CALLS_TO_MUTE: u64 = 32;
 /// From this length on, a call is worth the system calls that observe the other threads.
@@ -19,23 +24,16 @@ impl Recorder {
     pub fn drain(&mut self) {
         let mut counts = self.buffer.counts.items();
         for (call, details) in self.buffer.calls() {
-            let Some(node) = self.nodes.list.get_mut(call.node as usize) else { continue };
+            let node = &mut self.nodes.list[call.node];
             let sums = sums_of(&mut self.sums, node, call.node, &self.classes);
             if call.end >= sums.step_end {
                 begin_step(sums, node, call.end, call.time.total, self.epoch);
             }
-            // With the flags known to be 0, the compiler drops every test of them.
+            // The compiler drops the tests of the flags that each of these masks away.
             match call.flags {
-                0 => sums.add(call, 0, details, &[]),
-                flags if flags & (COUNTED | UNCOUNTED) != COUNTED => {
-                    sums.add(call, flags & !GAPS, details, &[]);
-                }
-                flags => {
-                    let len =
-                        self.classes.get(node.class as usize).map_or(0, |it| it.counters.len());
-                    let own = counts.split_off(..len).unwrap_or_default();
-                    sums.add(call, flags, details, own);
-                }
+                flags @ (0 | RECURSIVE) => sums.add(call, flags & RECURSIVE, details, &mut counts),
+                flags if !has(flags, UNUSUAL) => add_usual(sums, call, details, &mut counts),
+                _ => add_any(sums, call, details, &mut counts),
             }
         }
         if let Some(timeline) = &mut self.timeline {
@@ -55,8 +53,8 @@ impl Recorder {
         Some(self.drains)
     }
 
-    pub(super) fn sums_of(&mut self, node: u32) -> &mut Sums {
-        sums_of(&mut self.sums, &mut self.nodes.list[node as usize], node, &self.classes)
+    pub(super) fn sums_of(&mut self, node: Id<Node>) -> &mut Sums {
+        sums_of(&mut self.sums, &mut self.nodes.list[node], node, &self.classes)
     }
 
     /// Moves the calls that nodes have skipped to their sums.
@@ -66,8 +64,8 @@ impl Recorder {
         }
     }
 
-    fn add_skipped_of(&mut self, node: u32) {
-        let sampler = &mut self.nodes.list[node as usize].sampler;
+    fn add_skipped_of(&mut self, node: Id<Node>) {
+        let sampler = &mut self.nodes.list[node].sampler;
         let (is_muted, [outermost, recursive]) =
             (sampler.is_muted(), std::mem::take(&mut sampler.skipped));
         if outermost + recursive > 0 {
@@ -82,19 +80,29 @@ impl Recorder {
     fn mute_below(&mut self, ticks: f64) {
         let exempt = SKIPPED | RECURSIVE | WORKER | BY_HAND | OPEN;
         let calls = self.buffer.calls().filter(|(call, _)| !has(call.flags, exempt));
-        let is_short = |&index: &u32| {
-            let node = &self.nodes.list[index as usize];
+        let is_short = |&index: &Id<Node>| {
+            let node = &self.nodes.list[index];
             let Sums { measured, time, .. } = &*self.sums[node.sums as usize];
             *measured >= CALLS_TO_MUTE && (time.total as f64) < ticks * *measured as f64
         };
         for &index in &heap::collect(calls.map(|(call, _)| call.node).filter(is_short)) {
             self.add_skipped_of(index);
-            let node = &mut self.nodes.list[index as usize];
+            let node = &mut self.nodes.list[index];
             self.nodes.sampled.extend((!has(node.flags, SAMPLED)).then_some(index));
             node.flags |= SAMPLED;
             node.sampler.mute();
         }
     }
+}
+
+#[inline(never)]
+fn add_usual(sums: &mut Sums, call: &FinishedCall, details: &Details, counts: &mut &[Count]) {
+    sums.add(call, call.flags & !UNUSUAL, details, counts);
+}
+
+#[inline(never)]
+fn add_any(sums: &mut Sums, call: &FinishedCall, details: &Details, counts: &mut &[Count]) {
+    sums.add(call, call.flags, details, counts);
 }
 
 /// A snapshot takes the list of sums away and leaves the nodes alone, so a node's index into the
@@ -103,8 +111,8 @@ impl Recorder {
 fn sums_of<'a>(
     all: &'a mut List<Boxed<Sums>>,
     node: &mut Node,
-    index: u32,
-    classes: &[Class],
+    index: Id<Node>,
+    classes: &Arena<Class>,
 ) -> &'a mut Sums {
     if all.get(node.sums as usize).is_some_and(|sums| sums.node == index) {
         return &mut all[node.sums as usize];
@@ -116,13 +124,13 @@ fn sums_of<'a>(
 fn add_sums<'a>(
     all: &'a mut List<Boxed<Sums>>,
     node: &mut Node,
-    index: u32,
-    classes: &[Class],
+    index: Id<Node>,
+    classes: &Arena<Class>,
 ) -> &'a mut Sums {
-    let counters = classes[node.class as usize].granted;
+    let counters = classes[node.class].granted;
     let row = RowKey { place: node.place, descriptor: node.descriptor, counters };
     node.sums = all.len() as u32;
-    all.push(heap::boxed(Sums::new(index, node.class, row, node.options)));
+    all.push(heap::boxed(Sums::new(index, classes.number(node.class), row, node.options)));
     &mut all[node.sums as usize]
 }
 

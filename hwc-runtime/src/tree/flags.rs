@@ -44,14 +44,20 @@ pub const BY_HAND: Flags = 1 << 18;
 pub const OBSERVE_NEXT: Flags = 1 << 19;
 /// It has an observation, which must be completed when it ends.
 pub const OBSERVED: Flags = 1 << 20;
-/// Reading the clock takes a function call, or the counter source must be told of the call.
+/// Reading the clock takes a function call.
 pub const SLOW_CLOCK: Flags = 1 << 21;
 /// It has outlived its parent, and is no longer on the stack.
 pub const DETACHED: Flags = 1 << 22;
+/// The counter source must be told which category is innermost.
+pub const ATTRIBUTED: Flags = 1 << 23;
 
 pub const DECLARES: Flags = DECLARES_FLOPS | DECLARES_BYTES;
 /// The flags of calls whose two ends have to call other functions.
-pub const CALLS_OUT: Flags = COUNTED | WORKER | OBSERVE_NEXT | OBSERVED | SLOW_CLOCK;
+pub const CALLS_OUT: Flags = COUNTED | WORKER | OBSERVE_NEXT | OBSERVED | SLOW_CLOCK | ATTRIBUTED;
+/// The flags of measured calls that the leaf functions leave to the general ones.
+pub const NOT_LEAF: Flags = CALLS_OUT | SAMPLED;
+/// The flags that few calls have. Code for the other calls is compiled without the tests of them.
+pub const RARE: Flags = UNCOUNTED | CUT | OPEN | WORKER | OBSERVED | DETACHED;
 /// The flags of calls that have [`Details`](super::buffer::Details).
 pub const DETAILED: Flags = COUNTED | DECLARES | INHERITS | ASYNC | OPEN;
 

@@ -2,12 +2,12 @@
 //!
 //! The work depends on the depth of the thread's stack, and not on the size of its tree.
 
-use super::close::{Ending, PartialSums};
 use super::descriptor::CategoryId;
 use super::flags::*;
 use super::names::Names;
 use super::nodes::Nodes;
 use super::open::Token;
+use super::partial::{Ending, PartialSums};
 use super::recorder::{Epoch, Lifted, Recorder};
 use super::sums::Sums;
 use crate::heap::{self, Boxed, List, Map};
@@ -44,7 +44,7 @@ impl Harvest {
     pub fn settle(&mut self) {
         for sums in self.finished.iter_mut().chain(self.open.iter_mut()) {
             sums.begin_step(0);
-            let [inner, outer, skipped] = self.costs[sums.class as usize].map(|ticks| ticks as f64);
+            let [inner, outer, skipped] = self.costs[sums.class].map(|ticks| ticks as f64);
             let resumed =
                 sums.more.as_ref().map_or(0, |more| more.polls.saturating_sub(sums.calls()));
             let measured = (sums.measured + sums.recursive[0] + resumed) as f64;
@@ -63,7 +63,7 @@ impl Recorder {
         let finished = std::mem::take(&mut self.sums);
         let open = self.close_copies(is_owner);
         self.timeline.iter_mut().for_each(|timeline| timeline.flush());
-        let excluded = self.open.time.excluded;
+        let excluded = self.open.running.time.excluded;
         let costs =
             self.classes.iter().map(|it| [it.inner_ticks, it.costs[0].ticks, it.costs[1].ticks]);
         Harvest {
@@ -86,11 +86,10 @@ impl Recorder {
         let close = |recorder: &mut Self| recorder.close_so_far(now, is_owner, None);
         for detached in heap::collect(self.detached.values().cloned()).into_inner() {
             self.close_detached(detached, |recorder| {
-                if recorder.open.frames.top().is_some_and(|frame| has(frame.flags, WORKER)) {
-                    recorder.end_region();
-                }
+                let is_worker = has(recorder.open.frames.top()?.flags, WORKER);
                 recorder.restore_parent();
-                close(recorder);
+                is_worker.then(|| recorder.end_region());
+                close(recorder)
             });
         }
         if self.open.frames.len() > 0 {
@@ -107,10 +106,8 @@ impl Recorder {
     /// Closes the innermost frame as a call that is still open.
     fn close_so_far(&mut self, now: u64, is_owner: bool, ending: Option<Ending<'_>>) -> Option<()> {
         let frame = *self.open.frames.top()?;
-        let is_unread = has(frame.flags, COUNTED) && !is_owner;
-        let flags = if is_unread { frame.flags | UNCOUNTED } else { self.recall_reading() };
-        let ticks = self.close(flags | OPEN, if has(flags, SKIPPED) { 0 } else { now }, ending)?;
-        if has(flags, OBSERVED) {
+        let ticks = self.close_at(now, is_owner, OPEN, ending)?;
+        if has(frame.flags, OBSERVED) {
             let observation = self.observations.iter().rfind(|known| known.token == frame.token);
             if let Some(balance) = observation.and_then(|known| known.parallel?.so_far(ticks)) {
                 self.sums_of(frame.node).more().balance.merge(balance);
@@ -157,7 +154,7 @@ impl Recorder {
         self.observations.iter_mut().for_each(|observation| observation.cpu = None);
         self.observations.retain(|known| known.parallel.is_some() && known.ended.is_none());
         (self.epoch, self.observing_ticks, self.has_too_many_open) = (epoch, 0, false);
-        self.reported_overhead = self.open.time.excluded;
+        self.reported_overhead = self.open.running.time.excluded;
 
         let mut detached = std::mem::take(&mut self.detached);
         for scope in detached.values_mut() {
@@ -170,8 +167,7 @@ impl Recorder {
             // A skipped call is counted when it begins, and that has been forgotten.
             if let Some(frame) = self.open.frames.top().filter(|frame| has(frame.flags, SKIPPED)) {
                 let (node, is_recursive) = (frame.node, has(frame.flags, RECURSIVE));
-                let sums = self.sums_of(node);
-                *(if is_recursive { &mut sums.recursive[1] } else { &mut sums.skipped }) += 1;
+                self.count_skipped(node, is_recursive);
             }
         }
         discarded
@@ -184,7 +180,7 @@ impl Recorder {
         frame.start = self.paused_at.unwrap_or_else(clock::now);
         frame.flags = frame.flags & !(INHERITS | RESUMED) | CUT;
         if has(frame.flags, COUNTED) {
-            if is_owner && self.event_sets.recall(self.classes[frame.class as usize].event_set) {
+            if is_owner && self.event_sets.recall(scope.event_set) {
                 let words = scope.reading.len();
                 scope.reading.copy_from_slice(&self.event_sets.reading[..words]);
                 frame.flags &= !UNCOUNTED;

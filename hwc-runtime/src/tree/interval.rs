@@ -12,7 +12,8 @@ use crate::source::{CounterSet, Unavailable, layout};
 pub struct IntervalId {
     recorder: u64,
     index: usize,
-    pub class: u32,
+    /// The number of its class.
+    pub class: usize,
 }
 
 /// What was measured by hand.
@@ -38,13 +39,13 @@ fn state(
 impl Recorder {
     pub fn add_interval(&mut self, descriptor: Descriptor) -> Option<IntervalId> {
         let class = self.class(descriptor)?;
-        let len = self.classes[class as usize].counters.len();
+        let len = self.classes.at(class).counters.len();
         let index = self.intervals.iter().position(Option::is_none).unwrap_or_else(|| {
             self.intervals.push(None);
             self.intervals.len() - 1
         });
         self.intervals[index] = Some(IntervalState {
-            class,
+            class: self.classes.id(class),
             is_running: false,
             start: 0,
             excluded_ticks: 0,
@@ -69,8 +70,8 @@ impl Recorder {
     }
 
     /// Switches the counters of a class on, and says whether they fit beside those in use.
-    pub fn activate(&mut self, class: u32) -> Result<(), Unavailable> {
-        let class = &self.classes[class as usize];
+    pub fn activate(&mut self, class: usize) -> Result<(), Unavailable> {
+        let class = self.classes.at(class);
         if class.options.counters.is_empty() {
             return Ok(());
         }
@@ -83,11 +84,11 @@ impl Recorder {
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn start_interval(&mut self, id: IntervalId) -> Option<()> {
         let state = state(&mut self.intervals, id, self.first_token)?;
-        let class = self.classes.get(state.class as usize)?;
-        for (mark, (counter, _)) in state.marks.iter_mut().zip(&class.counters) {
-            *mark = self.open.counts[counter.index()];
+        let class = &self.classes[state.class];
+        for (mark, counter) in state.marks.iter_mut().zip(&class.counters) {
+            *mark = self.open.running.counts[counter.id.index()];
         }
-        state.excluded_ticks = self.open.time.excluded;
+        state.excluded_ticks = self.open.running.time.excluded;
         state.start = match class.counters.is_empty() {
             true => clock::now(),
             false => {
@@ -101,29 +102,27 @@ impl Recorder {
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn stop_interval(&mut self, id: IntervalId) -> Option<()> {
         let state = state(&mut self.intervals, id, self.first_token).filter(|it| it.is_running)?;
-        let (class, sets) = (self.classes.get(state.class as usize)?, &mut self.event_sets);
+        let (class, sets) = (&self.classes[state.class], &mut self.event_sets);
         let end = match class.counters.is_empty() {
             true => clock::now(),
             false => sets.counters.end(class.event_set, &mut sets.reading, clock::now),
         };
         state.is_running = false;
         self.measure_interval(id, end);
-        self.open.exclude(&self.classes.get(id.class as usize)?.costs[0]);
+        self.open.running.exclude(&self.classes.at(id.class).costs[0]);
         Some(())
     }
 
     /// Works out the interval's values from its last reading, which is in `event_sets.reading`.
     fn measure_interval(&mut self, id: IntervalId, end: u64) -> Option<()> {
         let state = state(&mut self.intervals, id, self.first_token)?;
-        let (class, reading) = (self.classes.get(state.class as usize)?, &self.event_sets.reading);
-        let excluded = self.open.time.excluded - state.excluded_ticks;
+        let (class, reading) = (&self.classes[state.class], &self.event_sets.reading);
+        let excluded = self.open.running.time.excluded - state.excluded_ticks;
         state.ticks = end.wrapping_sub(state.start).cast_signed() - excluded - class.inner_ticks;
         let growths = layout::counts(reading).zip(layout::counts(&state.reading));
-        for (index, (&(counter, inner), (end, start))) in
-            class.counters.iter().zip(growths).enumerate()
-        {
-            let (now, mark) = (self.open.counts[counter.index()], state.marks[index]);
-            let raw = end.wrapping_sub(start).cast_signed().wrapping_sub(inner);
+        for (index, (counter, (end, start))) in class.counters.iter().zip(growths).enumerate() {
+            let (now, mark) = (self.open.running.counts[counter.id.index()], state.marks[index]);
+            let raw = end.wrapping_sub(start).cast_signed().wrapping_sub(counter.inner);
             // It has all that its thread did, for whichever scope.
             let for_others = now.for_others.wrapping_sub(mark.for_others);
             let count = now.sums.used(mark.sums, raw).total.wrapping_add(for_others);
@@ -137,11 +136,11 @@ impl Recorder {
     pub fn interval(&mut self, id: IntervalId) -> Option<Measurement<'_>> {
         let is_running = state(&mut self.intervals, id, self.first_token)?.is_running;
         if is_running {
-            self.event_sets.recall(self.classes[id.class as usize].event_set);
+            self.event_sets.recall(self.classes.at(id.class).event_set);
             self.measure_interval(id, self.paused_at?);
         }
         let state = state(&mut self.intervals, id, self.first_token)?;
-        let counters = self.classes[id.class as usize].granted;
+        let counters = self.classes.at(id.class).granted;
         Some(Measurement { ticks: state.ticks, counters, counts: &state.counts })
     }
 }

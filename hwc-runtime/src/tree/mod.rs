@@ -6,13 +6,15 @@
 //! Inlining is forced only in optimised builds. In others it would pile every function's locals
 //! into one stack frame, too large for a small thread or a signal handler.
 
+mod arena;
 pub mod buffer;
 pub mod catalog;
-pub mod close;
+mod close;
 pub mod descriptor;
 mod drain;
 mod enter;
 pub mod event_sets;
+pub mod exit;
 pub mod flags;
 pub mod harvest;
 pub mod interval;
@@ -22,10 +24,12 @@ pub mod open;
 mod out_of_order;
 pub mod overhead;
 pub mod parallel;
+pub mod partial;
 mod pause;
 mod prepare;
 mod probes;
 pub mod recorder;
+mod regions;
 pub mod series;
 mod stack;
 pub mod sums;

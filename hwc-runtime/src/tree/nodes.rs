@@ -1,7 +1,9 @@
 //! A thread's nodes, and the table that finds one from its parent and its scope.
 
-use super::descriptor::{CategoryId, Descriptor, Options, Path, Place};
+use super::arena::{Arena, Id};
+use super::descriptor::{CategoryId, Descriptor, Options, Path, Place, RowKey};
 use super::flags::{Flags, SAMPLED, has};
+use super::overhead::Class;
 use crate::heap::{self, List, Map};
 
 /// The most nodes of the call tree.
@@ -13,8 +15,8 @@ pub struct Node {
     pub descriptor: Descriptor,
     pub place: Place,
     pub flags: Flags,
-    /// The index of its [`Class`](super::overhead::Class).
-    pub class: u32,
+    pub category: Id<Outermost>,
+    pub class: Id<Class>,
     /// The index of its sums, unless a snapshot has taken those.
     pub sums: u32,
     pub sampler: Sampler,
@@ -70,34 +72,16 @@ impl Sampler {
     }
 }
 
-/// A category's outermost open call. It is one word, since a load of two separate stores stalls.
-#[derive(Clone, Copy, Default)]
-pub struct Outermost(u64);
-
-impl Outermost {
-    /// `level` is the thread's when the call begins, and never 0. Each `Parent::enter` begins a new
-    /// level, which sets the calls of earlier ones aside.
-    #[inline(always)]
-    pub fn new(level: u32, node: u32) -> Self {
-        Self(u64::from(level) << 32 | u64::from(node))
-    }
-
-    /// The call's node, if there is one at this level.
-    #[inline(always)]
-    pub fn at(self, level: u32) -> Option<u32> {
-        (self.0 >> 32 == level.into()).then_some(self.0 as u32)
-    }
-}
+/// The node of a category's outermost open call, if it has one.
+pub type Outermost = Option<Id<Node>>;
 
 /// The way from a parent to one of its children.
 #[derive(Clone, Copy, Default)]
-pub struct Edge {
+struct Edge {
     /// The parent's path and the child's descriptor. Paths are hashes, so this is as unique as
     /// they are. 0 marks an empty slot.
     key: u64,
-    pub node: u32,
-    /// The index of the child's [`Outermost`].
-    pub category: u32,
+    node: Id<Node>,
 }
 
 /// A table with open addressing, at most a quarter full, so that one probe nearly always finds an
@@ -111,24 +95,22 @@ pub struct Edges {
 }
 
 impl Edges {
-    /// The slot that has `key`, or else the empty one where it belongs.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    fn probe(&self, key: u64) -> Option<(usize, Edge)> {
-        let mut index = (key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40) as usize;
-        loop {
-            index &= self.mask;
-            let edge = *self.slots.get(index)?;
-            if edge.key == key || edge.key == 0 {
-                return Some((index, edge));
-            }
-            index += 1;
-        }
+    #[inline(always)]
+    fn home(&self, key: u64) -> usize {
+        (key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40) as usize & self.mask
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn find(&self, parent: Path, child: Descriptor) -> Option<Edge> {
+    pub fn find(&self, parent: Path, child: Descriptor) -> Option<Id<Node>> {
         let key = parent ^ child.0;
-        self.probe(key).map(|(_, edge)| edge).filter(|edge| edge.key == key)
+        let mut index = self.home(key);
+        loop {
+            match self.slots.get(index)? {
+                edge if edge.key == key => return Some(edge.node),
+                Edge { key: 0, .. } => return None,
+                _ => index = (index + 1) & self.mask,
+            }
+        }
     }
 
     fn insert(&mut self, edge: Edge) {
@@ -138,72 +120,66 @@ impl Edges {
             self.mask = self.slots.len() - 1;
             old.iter().filter(|edge| edge.key != 0).for_each(|&edge| self.insert(edge));
         }
-        if let Some((index, _)) = self.probe(edge.key) {
-            self.slots[index] = edge;
-            self.len += 1;
+        let mut index = self.home(edge.key);
+        while self.slots[index].key != 0 {
+            index = (index + 1) & self.mask;
         }
+        (self.slots[index], self.len) = (edge, self.len + 1);
     }
 }
 
 #[derive(Default)]
 pub struct Nodes {
     pub edges: Edges,
-    pub list: List<Node>,
-    pub outermost: List<Outermost>,
-    /// Each category's index in `outermost`.
-    categories: Map<CategoryId, u32>,
-    /// For a worker's node: each ancestor's index in `outermost`, and a node at its place.
-    pub ancestors: Map<u32, List<(u32, u32)>>,
+    pub list: Arena<Node>,
+    pub outermost: Arena<Outermost>,
+    categories: Map<CategoryId, Id<Outermost>>,
+    /// By the number of a worker's node: a node at the place of each of its ancestors.
+    pub ancestors: Map<usize, List<Id<Node>>>,
+    pub most_ancestors: usize,
     /// The nodes that skip calls.
-    pub sampled: List<u32>,
+    pub sampled: List<Id<Node>>,
     /// Whether some call has found no room in the tree, and whether one was too deep for it.
     pub is_full: bool,
     pub is_too_deep: bool,
 }
 
 impl Nodes {
-    /// The edge to a child, which past the limit is a child of [`Place::OVERFLOW`].
+    /// A child's node, which past the limit is a child of [`Place::OVERFLOW`].
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn child(&self, parent: Path, child: Descriptor) -> Option<Edge> {
-        let overflow = || self.edges.find(Place::OVERFLOW.path, child).filter(|_| self.is_full);
-        self.edges.find(parent, child).or_else(overflow)
+    pub fn child(&self, parent: Path, child: Descriptor) -> Option<Id<Node>> {
+        self.edges.find(parent, child).or_else(|| self.overflow(child))
     }
 
-    pub fn category(&mut self, category: CategoryId) -> u32 {
-        *self.categories.entry(category).or_insert_with(|| {
-            self.outermost.push(Outermost::default());
-            self.outermost.len() as u32 - 1
-        })
+    #[cold]
+    fn overflow(&self, child: Descriptor) -> Option<Id<Node>> {
+        self.edges.find(Place::OVERFLOW.path, child).filter(|_| self.is_full)
+    }
+
+    pub fn category(&mut self, category: CategoryId) -> Id<Outermost> {
+        *self.categories.entry(category).or_insert_with(|| self.outermost.push(None))
     }
 
     /// Adds a node that is entered from `parent`.
-    pub fn add(&mut self, parent: Path, node: Node) -> Edge {
-        let edge = Edge {
-            key: parent ^ node.descriptor.0,
-            node: self.list.len() as u32,
-            category: self.category(node.descriptor.category()),
-        };
-        self.list.push(node);
-        self.sampled.extend(has(node.flags, SAMPLED).then_some(edge.node));
-        self.edges.insert(edge);
-        edge
+    pub fn add(&mut self, parent: Path, node: Node) -> Id<Node> {
+        let id = self.list.push(node);
+        self.sampled.extend(has(node.flags, SAMPLED).then_some(id));
+        self.edges.insert(Edge { key: parent ^ node.descriptor.0, node: id });
+        id
     }
 
-    /// Makes the categories of a worker's ancestors recursive in its scopes, by giving each a node
-    /// that no scope has.
-    pub fn add_ancestors(
-        &mut self,
-        worker: u32,
-        places: impl Iterator<Item = (CategoryId, Place)>,
-    ) {
+    /// Gives each of a worker's ancestors a node that no scope has. In the worker's regions these
+    /// are the outermost calls, so that scopes of their categories are recursive.
+    pub fn add_ancestors(&mut self, worker: Id<Node>, rows: impl Iterator<Item = RowKey>) {
         let mut ancestors = heap::list();
-        for (category, place) in places {
-            let descriptor = Descriptor::NONE.with_category(category);
-            let anchor = Node { descriptor, place, ..self.list[worker as usize] };
+        for RowKey { place, descriptor, .. } in rows {
+            let category = self.category(descriptor.category());
+            let descriptor = Descriptor::NONE.with_category(descriptor.category());
+            let node = Node { descriptor, place, category, ..self.list[worker] };
             let known = self.edges.find(place.path, descriptor);
-            let edge = known.unwrap_or_else(|| self.add(place.path, anchor));
-            ancestors.push((edge.category, edge.node));
+            ancestors.push(known.unwrap_or_else(|| self.add(place.path, node)));
         }
-        self.ancestors.insert(worker, ancestors);
+        self.most_ancestors = self.most_ancestors.max(ancestors.len());
+        self.ancestors.insert(self.list.number(worker), ancestors);
     }
 }

@@ -1,20 +1,34 @@
 //! The scopes that a thread has open, and the running sums that they are measured against.
 
+use super::arena::Id;
 use super::buffer::Used;
 use super::descriptor::{Path, Place, Work};
 use super::flags::Flags;
-use super::nodes::Outermost;
+use super::nodes::{Node, Outermost};
 use super::overhead::Cost;
 use super::stack::Stack;
 use crate::heap::{self, Boxed};
+use crate::source::layout;
 
 /// The most scopes that a thread measures at once.
 pub const MAX_OPEN: usize = 262_144;
 
-/// Names one entry into a scope, among all of its thread's. 0 is no entry, and that of a skipped
-/// call is odd.
+/// Names one entry into a scope, among all of its thread's. 0 is no entry. Its lowest bits say
+/// which function is likely to end it most quickly.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Token(pub u64);
+
+impl Token {
+    pub const TIMED: u64 = 0;
+    pub const SKIPPED: u64 = 1;
+    pub const GENERAL: u64 = 2;
+    pub const STEP: u64 = 4;
+
+    #[inline(always)]
+    pub fn kind(self) -> u64 {
+        self.0 % Self::STEP
+    }
+}
 
 /// Two running sums of a thread, for the time or for one counter. A frame keeps their values at
 /// its start, so their growth says what happened within it however deeply scopes were nested.
@@ -27,6 +41,12 @@ pub struct Running {
 }
 
 impl Running {
+    /// How far the sums have grown since `start`.
+    pub fn since(self, start: Self) -> Self {
+        let excluded = self.excluded.wrapping_sub(start.excluded);
+        Self { excluded, attributed: self.attributed.wrapping_sub(start.attributed) }
+    }
+
     /// What a call has used, if it began at `start` and the clock or counter has grown by `raw`.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn used(self, start: Self, raw: i64) -> Used {
@@ -55,11 +75,9 @@ pub struct RunningCount {
 #[repr(C, align(128))]
 pub struct Frame {
     pub token: Token,
-    pub node: u32,
+    pub node: Id<Node>,
     pub flags: Flags,
-    pub class: u32,
-    /// The index of its category's [`Outermost`], and what that held before this call.
-    pub category: u32,
+    /// What its category had before this call.
     pub outermost: Outermost,
     /// The path that it was entered from.
     pub parent: Path,
@@ -91,6 +109,11 @@ pub struct OpenScopes {
     pub frames: Stack<Frame>,
     /// Under which the next scope goes.
     pub path: Path,
+    pub running: RunningSums,
+}
+
+#[derive(Clone)]
+pub struct RunningSums {
     pub time: Running,
     /// By counter.
     pub counts: Boxed<[RunningCount; u128::BITS as usize]>,
@@ -101,18 +124,22 @@ pub struct OpenScopes {
 
 impl Default for OpenScopes {
     fn default() -> Self {
-        Self {
-            frames: Stack::default(),
-            path: Place::ROOT.path,
-            time: Running::default(),
-            counts: heap::array(),
-            readings: Stack::default(),
-            marks: Stack::default(),
-        }
+        let (readings, marks) = (Stack::default(), Stack::default());
+        let running =
+            RunningSums { time: Running::default(), counts: heap::array(), readings, marks };
+        Self { frames: Stack::default(), path: Place::ROOT.path, running }
     }
 }
 
-impl OpenScopes {
+impl RunningSums {
+    /// Makes room for a frame of so many counters. Wherever its marks fit, so does its reading.
+    pub fn reserve(&mut self, counters: usize) {
+        self.marks.reserve(counters);
+        self.readings.reserve(
+            (layout::words(1) * self.marks.capacity()).saturating_sub(self.readings.len()),
+        );
+    }
+
     /// Takes a cost of hwc's out of every open scope.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn exclude(&mut self, cost: &Cost) {

@@ -22,14 +22,21 @@ impl Cost {
     }
 }
 
+#[derive(Clone, Copy)]
+pub struct ClassCounter {
+    pub id: CounterId,
+    /// What an empty call reads in it.
+    pub inner: i64,
+}
+
 /// Scopes that run the same code of hwc's, and so cost the same.
 pub struct Class {
     /// Of a measured call, and of a skipped one.
     pub costs: [Cost; 2],
     /// The ticks that an empty call reads.
     pub inner_ticks: i64,
-    /// The counters that the thread could have, each with what an empty call reads in it.
-    pub counters: List<(CounterId, i64)>,
+    /// The counters that the thread could have.
+    pub counters: List<ClassCounter>,
     pub granted: CounterSet,
     pub event_set: EventSetId,
     /// The first scope of the class, with no category.
@@ -50,7 +57,9 @@ impl Class {
         Self {
             costs: Default::default(),
             inner_ticks: 0,
-            counters: heap::collect(granted.iter().map(|counter| (counter, 0))),
+            counters: heap::collect(
+                granted.iter().map(|counter| ClassCounter { id: counter, inner: 0 }),
+            ),
             granted,
             event_set,
             descriptor,

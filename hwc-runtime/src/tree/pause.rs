@@ -1,8 +1,10 @@
 //! Pauses: spells of hwc's own work, which are measured and taken out of every open scope.
 
+use super::arena::Id;
 use super::drain::LONG_CALL_NS;
 use super::event_sets::missed;
 use super::flags::*;
+use super::nodes::Node;
 use super::recorder::{Observation, Recorder};
 use crate::process::clock;
 use crate::source::{self, CounterSet, layout};
@@ -39,16 +41,17 @@ impl Recorder {
             for (index, (counter, (end, start))) in set.granted.iter().zip(growths).enumerate() {
                 let is_known = missed(&set.at_pause, &sets.reading, index).is_some();
                 if is_known && set.first_read.contains(counter) {
-                    let sums = &mut self.open.counts[counter.index()].sums;
+                    let sums = &mut self.open.running.counts[counter.index()].sums;
                     sums.excluded = sums.excluded.wrapping_add_unsigned(end.wrapping_sub(start));
                 }
             }
             (0..std::mem::take(&mut set.releases)).for_each(|_| sets.counters.release(set.id));
             set.is_paused = false;
         }
-        self.open.exclude(&self.pause_cost);
+        self.open.running.exclude(&self.pause_cost);
         let ticks = clock::now().wrapping_sub(paused_at);
-        self.open.time.excluded = self.open.time.excluded.wrapping_add_unsigned(ticks);
+        let time = &mut self.open.running.time;
+        time.excluded = time.excluded.wrapping_add_unsigned(ticks);
     }
 
     /// The CPU time of the process and of this thread, unless reading it has become too dear.
@@ -65,10 +68,10 @@ impl Recorder {
     }
 
     /// Has the next call of `node` find out how busy the other threads are meanwhile.
-    pub(super) fn observe(&mut self, node: u32) {
+    pub(super) fn observe(&mut self, node: Id<Node>) {
         self.observations.retain(|observation| observation.token.0 != 0);
         let cpu = self.cpu_times(true);
-        let flags = &mut self.nodes.list[node as usize].flags;
+        let flags = &mut self.nodes.list[node].flags;
         *flags = *flags & !(OBSERVE_NEXT | OBSERVED) | if cpu.is_some() { OBSERVED } else { 0 };
         self.observations.extend(cpu.map(|_| Observation { cpu, ..Observation::default() }));
     }
@@ -89,7 +92,7 @@ impl Recorder {
             let wall = ticks as f64 * tick;
             let Some(start) = cpu.filter(|_| wall >= LONG_CALL_NS) else { continue };
             let Some(end) = self.cpu_times(false) else { continue };
-            self.nodes.list[node as usize].flags |= OBSERVE_NEXT;
+            self.nodes.list[node].flags |= OBSERVE_NEXT;
             let [all, own] = [0, 1].map(|clock| end[clock].saturating_sub(start[clock]));
             let others = all.saturating_sub(own);
             if others > all / 5 {

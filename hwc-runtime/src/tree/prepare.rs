@@ -1,99 +1,94 @@
 //! Making all that a scope needs, so that entering and leaving it allocate nothing.
 
+use super::arena::Id;
 use super::catalog;
 use super::descriptor::{Ancestor, CategoryId, Descriptor, Options, Path, Place, Role};
 use super::flags::*;
-use super::nodes::{Edge, MAX_NODES, Node, Sampler};
+use super::nodes::{MAX_NODES, Node, Sampler};
 use super::open::MAX_OPEN;
 use super::overhead::Class;
 use super::recorder::Recorder;
 use crate::process::{clock, settings};
 use crate::profile::MAX_DEPTH;
-use crate::source::{EventSetId, layout};
+use crate::source::EventSetId;
 
 impl Recorder {
-    /// Makes the next [`enter`](Self::enter) of this scope succeed, and gives its node.
-    pub fn prepare(&mut self, descriptor: Descriptor) -> Option<u32> {
-        let (edge, index) = self.find_or_add(descriptor)?;
-        let node = &self.nodes.list[index as usize];
-        let (flags, class) = (node.flags, node.class);
+    /// Makes the next [`enter`](Self::enter) of this scope succeed, and gives the number of its
+    /// class. `is_last` says that the scope is entered next, with no more of hwc's work before.
+    pub fn prepare(&mut self, descriptor: Descriptor, is_last: bool) -> Option<usize> {
+        let id = self.find_or_add(descriptor)?;
+        let Node { flags, class, category, .. } = self.nodes.list[id];
         if self.open.frames.len() >= MAX_OPEN {
-            let is_recursive =
-                self.nodes.outermost[edge.category as usize].at(self.level).is_some();
-            let sums = self.sums_of(index);
-            *(if is_recursive { &mut sums.recursive[1] } else { &mut sums.skipped }) += 1;
+            self.count_skipped(id, self.nodes.outermost[category].is_some());
             self.has_too_many_open = true;
             return None;
         }
-        self.reserve(index);
+        self.reserve(id);
         if has(flags, COUNTED) {
-            self.event_sets.activate(self.classes[class as usize].event_set);
+            self.event_sets.activate(self.classes[class].event_set);
         }
-        Some(index)
+        if is_last && has(flags, OBSERVE_NEXT) {
+            self.observe(id);
+        }
+        Some(self.classes.number(class))
     }
 
-    /// The last step before a scope is entered, if it is to be observed.
-    pub fn observe_if_due(&mut self, node: u32) {
-        if has(self.nodes.list[node as usize].flags, OBSERVE_NEXT) {
-            self.observe(node);
-        }
-    }
-
-    pub fn class_of(&self, node: u32) -> u32 {
-        self.nodes.list[node as usize].class
+    pub(super) fn count_skipped(&mut self, node: Id<Node>, is_recursive: bool) {
+        let sums = self.sums_of(node);
+        *(if is_recursive { &mut sums.recursive[1] } else { &mut sums.skipped }) += 1;
     }
 
     /// Makes room for one more frame of `node`.
-    pub(super) fn reserve(&mut self, node: u32) {
-        let counters = self.classes[self.class_of(node) as usize].counters.len();
+    pub(super) fn reserve(&mut self, node: Id<Node>) {
+        let Node { flags, class, .. } = self.nodes.list[node];
         self.open.frames.reserve(1);
-        self.open.readings.reserve(layout::words(counters));
-        self.open.marks.reserve(counters);
-        if let Some(ancestors) = self.nodes.ancestors.get(&node) {
+        self.open.running.reserve(self.classes[class].counters.len());
+        if has(flags, WORKER) {
             self.workers.regions.reserve(1);
-            self.workers.hidden.reserve(ancestors.len());
+            self.workers.hidden.reserve(self.most_hidden());
             self.workers.shares.allocate();
         }
     }
 
-    /// The edge from the innermost scope, and the node that a call would join.
-    pub(super) fn find_or_add(&mut self, descriptor: Descriptor) -> Option<(Edge, u32)> {
-        let top = self.open.frames.top().map(|frame| frame.node as usize);
-        let parent = top.map_or(Place::ROOT, |node| self.nodes.list[node].place);
+    /// The place of the innermost scope.
+    pub(super) fn place(&mut self) -> Place {
+        self.open.frames.top().map_or(Place::ROOT, |frame| self.nodes.list[frame.node].place)
+    }
+
+    /// The node that a call from the innermost scope would join.
+    pub(super) fn find_or_add(&mut self, descriptor: Descriptor) -> Option<Id<Node>> {
+        let parent = self.place();
         self.nodes.is_full |= self.nodes.list.len() >= MAX_NODES;
-        let edge = match self.nodes.child(parent.path, descriptor) {
-            Some(edge) => edge,
-            None => {
-                let parent = if self.nodes.is_full { Place::OVERFLOW } else { parent };
-                self.nodes.is_too_deep |= parent.depth as usize >= MAX_DEPTH;
-                self.add_node(parent.path, descriptor, parent.child(descriptor.category()))?
-            }
-        };
-        let outermost = self.nodes.outermost[edge.category as usize];
-        let joined = outermost.at(self.level).unwrap_or(edge.node);
-        let Node { descriptor: theirs, place, .. } = self.nodes.list[joined as usize];
-        Some((edge, if theirs == descriptor { joined } else { self.node_at(place, descriptor)? }))
+        let child = self.nodes.child(parent.path, descriptor).or_else(|| {
+            let parent = if self.nodes.is_full { Place::OVERFLOW } else { parent };
+            self.nodes.is_too_deep |= parent.depth as usize >= MAX_DEPTH;
+            self.add_node(parent.path, descriptor, parent.child(descriptor.category()))
+        })?;
+        let joined = self.nodes.outermost[self.nodes.list[child].category].unwrap_or(child);
+        let Node { descriptor: theirs, place, .. } = self.nodes.list[joined];
+        if theirs == descriptor { Some(joined) } else { self.node_at(place, descriptor) }
     }
 
     /// The node of a scope at a place that is known.
-    pub(super) fn node_at(&mut self, place: Place, descriptor: Descriptor) -> Option<u32> {
+    pub(super) fn node_at(&mut self, place: Place, descriptor: Descriptor) -> Option<Id<Node>> {
         let known = self.nodes.edges.find(place.parent, descriptor);
-        Some(known.or_else(|| self.add_node(place.parent, descriptor, place))?.node)
+        known.or_else(|| self.add_node(place.parent, descriptor, place))
     }
 
-    fn add_node(&mut self, parent: Path, descriptor: Descriptor, place: Place) -> Option<Edge> {
+    fn add_node(&mut self, parent: Path, descriptor: Descriptor, place: Place) -> Option<Id<Node>> {
         // A scope in a signal handler must not be recorded among the probes, and then lost.
         if self.probe_flags.is_some() && descriptor.category() != CategoryId::NONE {
             return None;
         }
         let options = self.options(descriptor)?;
-        let class = self.class(descriptor)?;
+        let class = self.class(descriptor).map(|number| self.classes.id(number))?;
         let flag = |flag, is_set| if is_set { flag } else { 0 };
         let has_time = settings::loaded().is_some_and(|settings| settings.has_time);
-        let flags = flag(COUNTED, !self.classes[class as usize].counters.is_empty())
+        let flags = flag(COUNTED, !self.classes[class].counters.is_empty())
             | flag(DECLARES_FLOPS, options.declares[0])
             | flag(DECLARES_BYTES, options.declares[1])
-            | flag(SLOW_CLOCK, !clock::is_cpu_counter() || self.attributes_code)
+            | flag(SLOW_CLOCK, !clock::is_cpu_counter())
+            | flag(ATTRIBUTED, self.attributes_code)
             | self.probe_flags.unwrap_or(flag(SAMPLED, options.period > 1));
         let observed = flag(OBSERVE_NEXT, has_time && self.probe_flags.is_none());
         let (flags, place) = match options.role {
@@ -106,14 +101,14 @@ impl Recorder {
         if self.probe_flags == Some(SAMPLED) {
             sampler.mute();
         }
-        let node = Node { descriptor, place, flags, class, sums: u32::MAX, sampler, options };
-        let edge = self.nodes.add(parent, node);
+        let category = self.nodes.category(descriptor.category());
+        let node =
+            Node { descriptor, place, flags, category, class, sums: u32::MAX, sampler, options };
+        let id = self.nodes.add(parent, node);
         if let Role::Worker(innermost, _) = options.role {
-            let rows = Ancestor::chain(innermost).map(|scope| scope.row);
-            self.nodes
-                .add_ancestors(edge.node, rows.map(|row| (row.descriptor.category(), row.place)));
+            self.nodes.add_ancestors(id, Ancestor::chain(innermost).map(|scope| scope.row));
         }
-        Some(edge)
+        Some(id)
     }
 
     pub fn options(&mut self, descriptor: Descriptor) -> Option<&'static Options> {
@@ -123,11 +118,11 @@ impl Recorder {
         Some(options)
     }
 
-    /// The index of a scope's class. A new one opens its counters, which only the owner may do.
-    pub fn class(&mut self, descriptor: Descriptor) -> Option<u32> {
+    /// The number of a scope's class. A new one opens its counters, which only the owner may do.
+    pub fn class(&mut self, descriptor: Descriptor) -> Option<usize> {
         let options = self.options(descriptor)?;
         if let Some(known) = self.classes.iter().position(|class| class.has(options)) {
-            return Some(known as u32);
+            return Some(known);
         }
         let mut event_set = (EventSetId(u32::MAX), options.counters);
         if !options.counters.is_empty() {
@@ -140,6 +135,6 @@ impl Recorder {
             options,
             event_set,
         ));
-        Some(self.classes.len() as u32 - 1)
+        Some(self.classes.len() - 1)
     }
 }

@@ -1,11 +1,12 @@
 //! All that one thread records.
 
+use super::arena::{Arena, Id};
 use super::buffer::Buffer;
 use super::catalog::AncestorKey;
 use super::descriptor::{Ancestor, CategoryId, Descriptor, Options, RowKey};
 use super::event_sets::EventSets;
 use super::flags::Flags;
-use super::nodes::{Nodes, Outermost};
+use super::nodes::{Node, Nodes, Outermost};
 use super::open::{Frame, OpenScopes, RunningCount, Token};
 use super::overhead::{Class, Cost};
 use super::parallel::{ParallelCall, Shares, Slot};
@@ -15,7 +16,7 @@ use super::timeline::Timeline;
 use super::{catalog, names};
 use crate::heap::{self, Boxed, List, Map};
 use crate::process::clock;
-use crate::source::{self, CounterSet};
+use crate::source::{self, CounterSet, EventSetId};
 
 /// The period that sums are kept for: from hwc's first use, a reset or a fork.
 #[derive(Clone, Copy, Default)]
@@ -29,11 +30,9 @@ pub struct Epoch {
 pub struct Recorder {
     // What every scope touches comes first, within reach of the shortest instructions.
     pub(super) open: OpenScopes,
-    /// See [`Outermost::new`].
-    pub(super) level: u32,
     pub(super) last_token: u64,
     pub(super) nodes: Nodes,
-    pub classes: List<Class>,
+    pub classes: Arena<Class>,
     pub(super) buffer: Buffer,
 
     pub event_sets: EventSets,
@@ -46,7 +45,7 @@ pub struct Recorder {
     pub(super) paused_at: Option<u64>,
     /// What a pause costs beyond what it measures itself.
     pub pause_cost: Cost,
-    /// `open.time.excluded` at the last snapshot.
+    /// The time's `excluded` at the last snapshot.
     pub(super) reported_overhead: i64,
     /// How often the buffer has been drained because it was full.
     pub(super) drains: u64,
@@ -67,11 +66,13 @@ pub struct Recorder {
     pub probe_flags: Option<Flags>,
 }
 
-/// An open scope that is off the stack, with all that it takes to put it back.
+/// An open scope that is off the stack, with all that it takes to put it back. A reset may have
+/// freed its frame's node, so it goes by `row`.
 #[derive(Clone)]
 pub(super) struct Lifted {
     pub frame: Frame,
     pub row: RowKey,
+    pub event_set: EventSetId,
     pub reading: List<u64>,
     pub marks: List<RunningCount>,
     pub region: Option<Region>,
@@ -86,7 +87,7 @@ pub(super) struct Observation {
     pub cpu: Option<[u64; 2]>,
     pub parallel: Option<ParallelCall>,
     /// Its node and its ticks, once it has ended.
-    pub ended: Option<(u32, i64)>,
+    pub ended: Option<(Id<Node>, i64)>,
 }
 
 /// One open `Parent::enter`.
@@ -115,7 +116,7 @@ pub(super) struct Context {
 pub(super) struct Workers {
     pub regions: Stack<Region>,
     /// The entries of [`Nodes::outermost`] that the regions' ancestors have replaced.
-    pub hidden: Stack<(u32, Outermost)>,
+    pub hidden: Stack<(Id<Outermost>, Outermost)>,
     /// The time of all finished regions, each without those within it.
     pub ticks: i64,
     /// The call that the next region works for.
@@ -132,7 +133,7 @@ pub(super) struct Workers {
 
 /// See [`interval`](super::interval).
 pub(super) struct IntervalState {
-    pub class: u32,
+    pub class: Id<Class>,
     pub is_running: bool,
     pub start: u64,
     pub excluded_ticks: i64,
@@ -144,14 +145,13 @@ pub(super) struct IntervalState {
 }
 
 impl Recorder {
-    /// `first_token` must be even, and above every token that this thread has had.
+    /// `first_token` must be a multiple of [`Token::STEP`], and above every token that this thread has had.
     pub fn new(epoch: Epoch, first_token: u64, timeline: Option<Timeline>) -> Self {
         Self {
             open: OpenScopes::default(),
-            level: 1,
             last_token: first_token,
             nodes: Nodes::default(),
-            classes: heap::list(),
+            classes: Arena::default(),
             buffer: Buffer::default(),
             event_sets: EventSets::new(clock::is_cpu_counter()),
             sums: heap::list(),
@@ -176,22 +176,22 @@ impl Recorder {
     }
 
     pub fn next_token(&self) -> u64 {
-        self.last_token + 2
+        self.last_token + Token::STEP
     }
 
     pub fn epoch(&self) -> Epoch {
         self.epoch
     }
 
-    pub(super) fn row(&self, node: u32) -> RowKey {
-        let node = &self.nodes.list[node as usize];
-        let counters = self.classes[node.class as usize].granted;
+    pub(super) fn row(&self, node: Id<Node>) -> RowKey {
+        let node = &self.nodes.list[node];
+        let counters = self.classes[node.class].granted;
         RowKey { place: node.place, descriptor: node.descriptor, counters }
     }
 
     /// The category that gets the self values from now on, and whether it counts all threads.
     pub(super) fn innermost(&mut self) -> Option<(CategoryId, bool)> {
-        let node = self.nodes.list.get(self.open.frames.top()?.node as usize)?;
+        let node = &self.nodes.list[self.open.frames.top()?.node];
         let (descriptor, options) = match node.options.role {
             super::descriptor::Role::Worker(scope, _) => (scope?.row.descriptor, scope?.options),
             _ => (node.descriptor, node.options),
@@ -200,7 +200,6 @@ impl Recorder {
     }
 
     /// Tells the counter source which category is innermost, if it asks to know.
-    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn attribute_code(&mut self) {
         if self.attributes_code {
             let innermost = self.innermost();

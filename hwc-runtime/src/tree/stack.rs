@@ -35,6 +35,11 @@ impl<T> Stack<T> {
         self.len
     }
 
+    /// The most items that there is room for.
+    pub fn capacity(&self) -> usize {
+        self.slots.len()
+    }
+
     #[inline(always)]
     pub fn has_room(&self, more: usize) -> bool {
         self.len + more <= self.slots.len()
@@ -60,12 +65,15 @@ impl<T> Stack<T> {
         self.slots.get_mut(self.len.wrapping_sub(1))
     }
 
-    /// Removes the top item, which can be read until the next push.
+    /// Removes the top item if `accept` does, and gives it with the items beneath it.
     #[inline(always)]
-    pub fn pop(&mut self) -> Option<&T> {
-        let top = self.slots.get(self.len.wrapping_sub(1))?;
-        self.len -= 1;
-        Some(top)
+    pub fn pop_if(&mut self, accept: impl FnOnce(&T) -> bool) -> Option<(&T, &mut [T])> {
+        let (beneath, [top, ..]) = self.slots.split_at_mut_checked(self.len.wrapping_sub(1))?
+        else {
+            return None;
+        };
+        accept(top).then(|| self.len -= 1)?;
+        Some((top, beneath))
     }
 
     #[inline(always)]

@@ -1,8 +1,10 @@
 //! The sums over the calls of one row. Times are in clock ticks.
 
+use super::arena::Id;
 use super::buffer::{Count, Details, FinishedCall, Used};
 use super::descriptor::{FLOPS, Options, RowKey, Work};
 use super::flags::*;
+use super::nodes::Node;
 use super::parallel::Balance;
 use super::series::{Series, Step};
 use super::tally::Tally;
@@ -75,9 +77,9 @@ pub struct More {
 
 #[derive(Clone)]
 pub struct Sums {
-    /// The thread's own number for the row.
-    pub node: u32,
-    pub class: u32,
+    /// The thread's own node for the row, and the number of its class.
+    pub node: Id<Node>,
+    pub class: usize,
     /// The tick at which the series' present step ends.
     pub step_end: u64,
     /// The outermost calls that were measured.
@@ -121,7 +123,7 @@ fn add_work(sum: &mut Work, [flops, bytes]: Work) {
 }
 
 impl Sums {
-    pub fn new(node: u32, class: u32, row: RowKey, options: &'static Options) -> Self {
+    pub fn new(node: Id<Node>, class: usize, row: RowKey, options: &'static Options) -> Self {
         Self {
             node,
             class,
@@ -150,9 +152,15 @@ impl Sums {
         self.more.get_or_insert_with(|| More::new(counters, options))
     }
 
-    /// Adds a call of any kind. `counts` is empty unless it read counters.
+    /// Adds a call of any kind. If it has counts, they are taken from the front of `counts`.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn add(&mut self, call: &FinishedCall, flags: Flags, details: &Details, counts: &[Count]) {
+    pub fn add(
+        &mut self,
+        call: &FinishedCall,
+        flags: Flags,
+        details: &Details,
+        counts: &mut &[Count],
+    ) {
         let calls = u64::from(!has(flags, RESUMED));
         if has(flags, DETAILED) {
             self.more().add(call, flags, details, counts);
@@ -167,6 +175,14 @@ impl Sums {
         }
         self.measured += calls;
         self.time.total = self.time.total.wrapping_add(call.time.total);
+        if has(flags, SUSPENDED | OPEN | RESUMED) {
+            // The series gets a call, with the time of all its polls, when it ends.
+            let (calls, ticks) = match has(flags, SUSPENDED | OPEN) {
+                true => (calls, call.time.total),
+                false => (0_u64.wrapping_sub(has(flags, ASYNC).into()), -details.earlier_ticks),
+            };
+            self.step.1 = (self.step.1.0.wrapping_add(calls), self.step.1.1.wrapping_add(ticks));
+        }
         if is_whole(flags) {
             let weight = weight(flags, details);
             self.time.add_whole_call(whole_ticks(call, flags, details), weight);
@@ -179,7 +195,7 @@ impl Sums {
     /// Puts the calls since the last such step into the series, and begins a step at `time`.
     pub fn begin_step(&mut self, time: u64) {
         let (began, (calls, ticks)) = self.step;
-        let step = (self.measured - calls, self.time.total.wrapping_sub(ticks));
+        let step = (self.measured.wrapping_sub(calls), self.time.total.wrapping_sub(ticks));
         if step != (0, 0) {
             self.series.add(began, step);
         }
@@ -233,7 +249,7 @@ impl More {
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn add(&mut self, call: &FinishedCall, flags: Flags, details: &Details, counts: &[Count]) {
+    fn add(&mut self, call: &FinishedCall, flags: Flags, details: &Details, counts: &mut &[Count]) {
         if has(flags, ASYNC | OPEN) {
             self.add_progress(call, flags, details);
         }
@@ -242,6 +258,8 @@ impl More {
             flops = self.add_work(call, flags, details);
         }
         if has(flags, COUNTED) {
+            let len = if has(flags, UNCOUNTED) { 0 } else { self.counters.len() };
+            let counts = counts.split_off(..len).unwrap_or_default();
             self.add_counts(call, flags, details, counts);
             if !has(flags, DECLARES_FLOPS)
                 && let Some(index) = self.flops_counter

@@ -1,5 +1,6 @@
 //! From the buffer of finished calls to the timeline.
 
+use super::arena::Arena;
 use super::buffer::Buffer;
 use super::catalog;
 use super::descriptor::CategoryId;
@@ -52,23 +53,23 @@ impl Timeline {
         Some(Self { writer, formats: heap::list(), values: heap::list() })
     }
 
-    pub fn write(&mut self, buffer: &Buffer, nodes: &[Node], classes: &[Class]) {
+    pub fn write(&mut self, buffer: &Buffer, nodes: &Arena<Node>, classes: &Arena<Class>) {
         let mut all_counts = buffer.counts.items();
         let calls = buffer.calls().filter(|(call, _)| !has(call.flags, SKIPPED));
         for (call, details) in calls.take(if timeline::is_on() { usize::MAX } else { 0 }) {
-            let (flags, node) = (call.flags, &nodes[call.node as usize]);
-            let class = &classes[node.class as usize];
+            let (flags, node) = (call.flags, &nodes[call.node]);
+            let class = &classes[node.class];
             let len =
                 if flags & (COUNTED | UNCOUNTED) == COUNTED { class.counters.len() } else { 0 };
             let counts = all_counts.split_off(..len).unwrap_or_default();
             if node.descriptor.category() == CategoryId::NONE {
                 continue;
             }
-            while self.formats.len() <= call.node as usize {
+            while self.formats.len() <= nodes.number(call.node) {
                 self.formats.push(None);
             }
-            let Format { label, events, declares } =
-                &**self.formats[call.node as usize].get_or_insert_with(|| Format::new(node, class));
+            let Format { label, events, declares } = &**self.formats[nodes.number(call.node)]
+                .get_or_insert_with(|| Format::new(node, class));
             if has(flags, OPEN) {
                 if timeline::is_ending() {
                     self.writer.open_call(label, call.start, call.end);

@@ -1,7 +1,7 @@
 //! What a thread hands to its workers: the scopes that it has open.
 
 use super::catalog;
-use super::descriptor::{Ancestor, CategoryId, Descriptor, Options, Place, Probe, Role};
+use super::descriptor::{Ancestor, CategoryId, Descriptor, Options, Probe, Role};
 use super::flags::*;
 use super::open::Frame;
 use super::parallel::{self, ParallelCall};
@@ -12,8 +12,7 @@ impl Recorder {
     /// The descriptor that workers of the open scopes enter, and the call that they work for.
     pub fn current(&mut self, probe: Probe) -> (Descriptor, Option<ParallelCall>) {
         let context = self.context();
-        let top = self.open.frames.top().map(|frame| frame.node as usize);
-        let place = top.map_or(Place::ROOT, |node| self.nodes.list[node].place);
+        let place = self.place();
         // A scope that counts all threads has its workers' counts already.
         let own_threads = Ancestor::chain(context.ancestors).filter(|it| !it.options.all_threads);
         let counters = own_threads.map(|scope| scope.row.counters).collect();
@@ -45,7 +44,7 @@ impl Recorder {
         for index in known..self.open.frames.len() {
             let frame = self.open.frames.items()[index];
             context.token = frame.token;
-            if let Role::Worker(ancestors, _) = self.nodes.list[frame.node as usize].options.role {
+            if let Role::Worker(ancestors, _) = self.nodes.list[frame.node].options.role {
                 (context.ancestors, context.frame) = (ancestors, None);
                 context.call = self.workers.regions.items()[regions].call;
                 regions += 1;
@@ -66,7 +65,7 @@ impl Recorder {
         outer: Option<&'static Ancestor>,
         frame: &Frame,
     ) -> Option<&'static Ancestor> {
-        let options = self.nodes.list[frame.node as usize].options;
+        let options = self.nodes.list[frame.node].options;
         let (key, options) = match outer.filter(|_| has(frame.flags, RECURSIVE)) {
             Some(scope) => {
                 let covers = [0, 1].map(|kind| scope.covers[kind] || options.declares[kind]);
