@@ -18,6 +18,10 @@ from selenium.webdriver.support.ui import WebDriverWait
 
 WIDE = (1440, 900)
 PHONE = (390, 844)
+# Firefox's driver gives no console. An error before this runs leaves the page busy, which also fails.
+WATCH_ERRORS = """window.errors = [];
+    for (const kind of ["error", "unhandledrejection"])
+        window.addEventListener(kind, (event) => window.errors.push(`${event.message ?? event.reason}`));"""
 
 
 def chromium():
@@ -93,7 +97,7 @@ class PageTest(unittest.TestCase):
             )
             self.browser.get(frame.as_uri())
             self.browser.switch_to.frame(0)
-        self.js("errors = []; onerror = onunhandledrejection = (e) => errors.push(`${e.reason ?? e}`)")
+        self.js(WATCH_ERRORS)
         self.settle()
 
     def js(self, script, *arguments):
