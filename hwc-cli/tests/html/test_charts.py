@@ -61,9 +61,9 @@ class Details(PageTest):
         self.assertEqual(
             lines,
             [
-                ["Line", "Share", "Instructions", "FP ops", "Vectorised"],
-                ["kernel.rs:42 app::kernel", "75%", "45,000°", "30,000°", "40%"],
-                ["memcpy", "25%", "15,000°", "", ""],
+                ["Line", "Share", "Instr.", "Flops", "Vector"],
+                ["kernel.rs:42 app::kernel", "75%", "45,000", "30,000", "40%"],
+                ["memcpy", "25%", "15,000", "", ""],
             ],
         )
 
@@ -82,7 +82,7 @@ class Ranks(PageTest):
 class Roofline(PageTest):
     def test_dots_lie_where_the_log_axes_say(self):
         self.open(profiles.roofline())
-        self.assertEqual(self.texts(".point text"), ["triad", "dgemm"])
+        self.assertEqual(self.texts(".point text"), ["triad (DRAM)", "dgemm (compute)"])
         self.assertEqual(
             self.texts(".roof-label"),
             [
@@ -120,5 +120,6 @@ class Roofline(PageTest):
         self.assertEqual(self.texts("#detail h2, .verdict"), ["dgemm", "compute-bound, 100% of peak"])
         self.click("#roofs button", "All 4 threads")
         self.assertEqual(
-            (self.texts(".point text"), self.texts(".roof-label")[-1]), (["parallel"], "DRAM: 40.0 GB/s")
+            (self.texts(".point text"), self.texts(".roof-label")[-1]),
+            (["parallel (DRAM)"], "DRAM: 40.0 GB/s"),
         )

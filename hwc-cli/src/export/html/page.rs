@@ -27,6 +27,8 @@ pub struct Page<'a> {
     ratios: Vec<Ratio<'a>>,
     table: Table,
     details: Blocks,
+    /// Whether some scope has source lines, which need a wider panel.
+    has_lines: bool,
     roofline: Option<Roofline>,
     ranks: Option<Ranks>,
     overviews: Vec<Listing>,
@@ -57,6 +59,7 @@ impl<'a> Page<'a> {
             table: rows.table(&columns),
             details: Blocks::of(profile, &rows, &columns)?,
             roofline: profile.machine.as_ref().and_then(|it| Roofline::of(it, &rows.categories)),
+            has_lines: profile.categories.iter().any(|row| !row.lines.is_empty()),
             ranks: Ranks::of(profile),
             overviews: overviews::all(&rows.categories),
             machine: machine(profile),

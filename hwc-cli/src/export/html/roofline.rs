@@ -43,7 +43,8 @@ struct Dot {
     scope: usize,
     intensity: f64,
     rate: f64,
-    /// The rate that the roof over it allows.
+    /// The roof over it, and the rate that this allows.
+    bound: &'static str,
     roof: Option<f64>,
     status: u8,
     verdict: String,
@@ -116,6 +117,7 @@ impl Chart {
                 scope,
                 intensity: placed(roofline.intensity)?,
                 rate: placed(roofline.mflops.map(|rate| rate / 1e3))?,
+                bound: roofline.bound.name(),
                 roof: placed(roofline.mflops.map(|rate| rate / 1e3 / roofline.share)),
                 status: roofline.status as u8,
                 verdict: text(&roofline.verdict),

@@ -52,7 +52,7 @@ function histogram(distribution) {
   return el(
     "div.histogram",
     null,
-    heading(`${title} per call`, bins && `number of calls${bins.shift == null ? "" : ", on a log axis"}`),
+    heading(`${title} per call`, bins && `bars count calls${bins.shift == null ? "" : ", over a log scale"}`),
     bins && histogramChart(distribution),
     facts(POINTS.map((name, at) => [name, shown(points[at], unit)])),
   );

@@ -19,8 +19,8 @@ function whereOf(row, choose) {
   );
 }
 
-// The histogram has the percentiles.
-const SHOWN_ELSEWHERE = ["p50", "p99"];
+// The charts have these.
+const SHOWN_ELSEWHERE = ["p50", "p99", "strip"];
 
 async function drawDetail({ chosen: row, metric }, choose) {
   if (!row) return $("detail").setAttribute("aria-busy", false);

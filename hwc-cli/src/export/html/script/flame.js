@@ -14,7 +14,7 @@ function weigh(node, metric) {
 
 function frameTip(node, metric) {
   const widened = node !== root && node.weight > (numberOf(totalOf(node, metric)) ?? 0);
-  const columns = columnsFor(metric).filter(({ main }) => main);
+  const columns = columnsFor(metric).filter((column) => column.main && column !== STRIP);
   return [
     el("h3", null, node.category?.name ?? "All scopes"),
     factsOf(node, columns),
@@ -53,7 +53,7 @@ function drawFlame(state, change) {
     };
     const figures = [
       el("span", null, shown(totalOf(node, metric), metric.unit), threadsOf(node)),
-      el("span", null, shown(shareOf(totalOf(node, metric), metric), "percent")),
+      el("span", null, shown(shareOfRow(node, metric), "percent")),
     ];
     place("button.frame", node.depth, left, width, attributes, category?.short ?? "All scopes", figures);
   }

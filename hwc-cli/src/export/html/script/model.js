@@ -69,6 +69,9 @@ const pathTo = (node) => (node === root ? [] : [...pathTo(node.parent), node]);
 const shareOf = (cell, { whole }) =>
   cell != null && whole > 0 ? [numberOf(cell) / whole, statusOf(cell)] : null;
 
+// The header has the share of all scopes, in which threads that overlap count once.
+const shareOfRow = (row, metric) => (row === root ? null : shareOf(totalOf(row, metric), metric));
+
 const hueOf = ({ category }) => `--hue: ${HUES[(category?.at ?? 0) % HUES.length]};`;
 const dotOf = (row) => el("span.dot", { style: hueOf(row) });
 

@@ -71,6 +71,7 @@ function scopeListing(list) {
 
 function drawFixedParts() {
   drawHeader();
+  document.body.classList.toggle("with-lines", data.has_lines);
   const figure = ([title, cell, about]) => [title, el("span", { title: about }, marked(...cell))];
   fill($("figures"), facts(data.figures.map(figure)));
   fill($("remark"), data.remark);

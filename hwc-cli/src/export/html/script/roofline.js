@@ -74,21 +74,28 @@ function computeRoofs({ compute, memory }, pointOf, labels) {
 
 function memoryRoofs({ compute, memory }, pointOf, from) {
   const peak = largest(compute.map(({ rate }) => rate));
-  let last = { level: -Infinity };
-  return memory.toSorted(descending(({ rate }) => rate)).map(({ name, rate }) => {
+  const fastestFirst = memory.toSorted(descending(({ rate }) => rate));
+  let above = { level: -Infinity };
+  const roofs = fastestFirst.map(({ name, rate }) => {
     const [start, end] = [pointOf(from, rate * from), pointOf(peak / rate, peak)];
     const angle = Math.atan2(end[1] - start[1], end[0] - start[0]);
     const text = `${name}: ${number(rate)} GB/s`;
-    // A label that has no room beneath the last roof moves along its own, past the last label.
-    const x = (start[1] - last.level) * Math.cos(angle) < LABEL_HEIGHT - 2 ? last.end + 8 : 14;
-    last = { level: start[1], end: x + text.length * CHARACTER_WIDTH };
+    // With no room under the roof above, a label goes beneath its line, and past any that is there.
+    const room = (start[1] - above.level) * Math.cos(angle);
+    const isBeneath = room < LABEL_HEIGHT + 3;
+    const x = above.isBeneath && room < 2 * LABEL_HEIGHT ? above.end : LABEL_HEIGHT;
+    above = { level: start[1], isBeneath, end: x + text.length * CHARACTER_WIDTH };
     const transform = `translate(${start}) rotate(${(angle * 180) / Math.PI})`;
-    return [segment("line.roof", start, end), el("text.roof-label", { transform, x, y: -3 }, text)];
+    const label = el("text.roof-label", { transform, x, y: isBeneath ? LABEL_HEIGHT - 2 : -3 }, text);
+    return { line: segment("line.roof", start, end), label };
   });
+  return [roofs.map(({ line }) => line), roofs.map(({ label }) => label)];
 }
 
-function dotLabel({ short }, [x, y], labels) {
-  const text = short.length > LONGEST_LABEL ? `${short.slice(0, LONGEST_LABEL - 1)}…` : short;
+// A dot can lie on the roof of another level than its own, so its label names its own.
+function dotLabel({ short }, bound, [x, y], labels) {
+  const name = short.length > LONGEST_LABEL ? `${short.slice(0, LONGEST_LABEL - 1)}…` : short;
+  const text = `${name} (${bound})`;
   const tops = [0, 1, -1, 2, -2].map((line) => y + (line - 0.5) * LABEL_HEIGHT);
   const places = (width) =>
     tops.flatMap((top) => [x + DOT_ROOM, x - DOT_ROOM - width].map((left) => [left, top]));
@@ -103,7 +110,7 @@ function dotLabel({ short }, [x, y], labels) {
 function scopeDots({ dots }, pointOf, labels, chosen, choose) {
   const centres = dots.map(({ intensity, rate }) => pointOf(intensity, rate));
   for (const [x, y] of centres) labels.take({ left: x - 6, top: y - 6, width: 12, height: 12 });
-  return dots.map(({ scope, intensity, rate, roof, status, verdict }, at) => {
+  return dots.map(({ scope, intensity, rate, bound, roof, status, verdict }, at) => {
     const category = categories[scope];
     const [cx, cy] = centres[at];
     const figures = { "GFLOP/s": marked(number(rate), status), "Flops per byte": number(intensity) };
@@ -121,7 +128,7 @@ function scopeDots({ dots }, pointOf, labels, chosen, choose) {
       attributes,
       headroom,
       el("circle", { cx, cy, r: 5.5 }),
-      dotLabel(category, centres[at], labels),
+      dotLabel(category, bound, centres[at], labels),
     );
   });
 }

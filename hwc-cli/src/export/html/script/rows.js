@@ -23,9 +23,19 @@ const ratioColumn = (ratio) => ({
   cell: (row) => cellOf(row, ratio.column),
 });
 
+// A strip has a digit for each part of the run, from 0 for no calls to 9 for the slowest.
+const stripOf = ({ at }) => [...(table.strips[at] ?? "")].map(Number);
+const STRIP = {
+  id: "strip",
+  title: "Over the run",
+  about: "The mean time of a call, from start to end. It sorts by how much that varies",
+  main: table.strips.some(Boolean),
+  cell: (row) => (table.strips[row.at] ? 9 / smallest(stripOf(row).filter(Boolean)) : null),
+};
+
 // The chosen metric's total, share, self value and percentiles, as far as any row has them.
 function columnsOfChosen(metric) {
-  const cell = (row) => shareOf(totalOf(row, metric), metric);
+  const cell = (row) => shareOfRow(row, metric);
   const share = { id: "share", title: metric.share_title, unit: "percent", cell };
   const part = ([id, title]) =>
     metric[id] && { id, title, unit: metric.unit, cell: (row) => cellOf(row, metric[id]) };
@@ -37,7 +47,7 @@ function columnsOfChosen(metric) {
 // All columns, of which the table shows those that are `main`.
 function columnsFor(metric) {
   const others = metrics.filter((other) => other !== metric).map(totalColumn);
-  return [CALLS, ...(metric ? columnsOfChosen(metric) : []), ...ratios.map(ratioColumn), ...others];
+  return [CALLS, ...(metric ? columnsOfChosen(metric) : []), STRIP, ...ratios.map(ratioColumn), ...others];
 }
 
 // A row's values in these columns, as terms.

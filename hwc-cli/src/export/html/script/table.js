@@ -32,17 +32,16 @@ function shareBar(row, metric) {
   return el("div.share", { title }, part("i", metric.total), part("i.own", metric.self));
 }
 
-// A strip has a digit for each part of the run, from 0 for no calls to 9 for the slowest.
-function stripOf({ at }) {
-  const bars = [...table.strips[at]].map((digit) => el("i", { style: `height: ${length(digit / 9)}` }));
-  return bars.length > 0 && el("div.strip", { title: "The mean time of a call, over the run" }, bars);
+function strip(row) {
+  const bars = stripOf(row).map((digit) => el("i", { style: `height: ${length(digit / 9)}` }));
+  return el("div.strip", null, bars);
 }
 
 // The row for the time that no scope covers.
-function outsideRow(columns, metric, hasStrips) {
+function outsideRow(columns, metric) {
   const cells = { [`total ${metric.name}`]: metric.outside, share: metric.outside / metric.whole };
   const cell = ({ id, unit }) => el("td", null, shown(cells[id], unit));
-  return el("tr", null, el("td", null, "Outside scopes"), columns.map(cell), hasStrips && el("td"));
+  return el("tr", null, el("td", null, "Outside scopes"), columns.map(cell));
 }
 
 function drawTable(state, change, choose) {
@@ -52,7 +51,6 @@ function drawTable(state, change, choose) {
   const sorted = sortedBy(columns, state);
   const lines = visibleLines(state, orderFor(columns, state));
   const drawn = lines.slice(0, state.limit);
-  const hasStrips = drawn.some(({ row }) => table.strips[row.at]);
   const signs = new Set();
 
   function head({ id, title, about }) {
@@ -77,6 +75,7 @@ function drawTable(state, change, choose) {
   function cell(row, { id, unit, cell }) {
     const value = cell(row);
     if (value == null) return el("td");
+    if (id === STRIP.id) return el("td", null, strip(row));
     const flags = data.flags.filter(({ column, bit }) => column === id && table.flags[row.at] & bit);
     const marks = statusOf(value) > 0 ? [data.statuses[statusOf(value)], ...flags] : flags;
     for (const sign of marks) signs.add(sign);
@@ -104,16 +103,15 @@ function drawTable(state, change, choose) {
         matchHint(row.category, needle),
       ),
       columns.map((column) => cell(row, column)),
-      hasStrips && el("td", null, stripOf(row)),
     );
   }
 
   const heads = [{ id: "name", title: "Scope" }, ...columns].map(head);
   fill(
     $("table"),
-    el("thead", null, el("tr", null, heads, hasStrips && el("th", null, "Over the run"))),
+    el("thead", null, el("tr", null, heads)),
     el("tbody", null, drawn.map(draw)),
-    metric?.outside > 0 && !needle && el("tfoot", null, outsideRow(columns, metric, hasStrips)),
+    metric?.outside > 0 && !needle && el("tfoot", null, outsideRow(columns, metric)),
   );
   fill($("legend"), legendOf([...signs]));
   const more = el(
