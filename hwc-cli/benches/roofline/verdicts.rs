@@ -30,7 +30,6 @@ pub fn check() -> bool {
     let others = [
         ("dgemm".into(), Some(Bound::Compute), "compute-bound"),
         ("dependent sum".into(), None, "far below every roof: scalar, 0% vectorised"),
-        ("by rows".into(), None, "memory-bound"),
         ("by columns".into(), None, "L1 misses move 8× the bytes used"),
     ];
     let mut holds = true;

@@ -2,6 +2,7 @@
 
 mod command;
 mod model;
+mod threads;
 mod verdict;
 mod work;
 
@@ -53,8 +54,7 @@ pub fn read_machine(path: &Path) -> Result<Machine, MachineError> {
 
 /// Gives the profile these roofs, and every row that has a time and flops or bytes its verdict.
 pub fn apply(profile: &mut Profile, machine: Machine) {
-    let model = Model::new(&machine, profile);
-    profile.for_each_row(|row| row.roofline = model.place(row).map(Box::new));
+    Model::new(&machine, profile).place_all(profile);
     let notes = notes(profile, &machine);
     profile.notes.retain(|note| !note.starts_with(NOTE));
     profile.notes.extend(notes.into_iter().map(|note| format!("{NOTE}{note}")));

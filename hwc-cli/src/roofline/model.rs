@@ -6,6 +6,7 @@ use hwc_runtime::profile::{
     Bound, ByName, COUNTED_FLOPS, DECLARED_BYTES, Machine, Profile, Roofline, Roofs, Row, Status,
 };
 
+use super::threads::Busy;
 use super::verdict::{self, ABOVE};
 use super::work::{Bytes, LEVELS, VECTOR_FLOPS, Work, share};
 use crate::peak::working_set::data_caches;
@@ -33,13 +34,37 @@ impl<'a> Model<'a> {
         Self { machine, hosts: hosts.len().max(1), caches, footprints }
     }
 
+    /// Gives every category and tree node its roofline.
+    pub fn place_all(&self, profile: &mut Profile) {
+        let mut by_name = HashMap::new();
+        self.place_nodes(&mut profile.tree, &mut by_name);
+        for row in &mut profile.categories {
+            let busy = by_name.get(&row.name).copied();
+            let busy = busy.unwrap_or_else(|| Busy::of(row, Busy::default()));
+            row.roofline = self.place(row, busy).map(Box::new);
+        }
+    }
+
+    /// Returns the busy time of all `nodes`, and adds that of each node to its name's.
+    fn place_nodes(&self, nodes: &mut [Row], by_name: &mut HashMap<String, Busy>) -> Busy {
+        let mut all = Busy::default();
+        for node in nodes {
+            let nested = self.place_nodes(&mut node.children, by_name);
+            let busy = Busy::of(node, nested);
+            node.roofline = self.place(node, busy).map(Box::new);
+            let of_name = by_name.entry(node.name.clone()).or_default();
+            (*of_name, all) = (of_name.plus(busy), all.plus(busy));
+        }
+        all
+    }
+
     /// `None` if the row has no time to rely on, or neither flops nor bytes.
-    pub fn place(&self, row: &Row) -> Option<Roofline> {
+    fn place(&self, row: &Row, busy: Busy) -> Option<Roofline> {
         let cpus = Some(self.machine.threads).filter(|&cpus| cpus > 0).unwrap_or(u32::MAX);
-        let work = Work::of(row, self.hosts, cpus)?;
+        let work = Work::of(row, busy, self.hosts, cpus)?;
         let bytes = match work.declared_bytes {
             Some(bytes) if work.counted_bytes.is_empty() => {
-                Vec::from_iter(self.level_of(row, bytes, work.threads).map(|at| (at, bytes)))
+                Vec::from_iter(self.level_of(row, busy, bytes, work.threads).map(|at| (at, bytes)))
             }
             _ => work.counted_bytes.clone(),
         };
@@ -105,10 +130,10 @@ impl<'a> Model<'a> {
 
     /// Declared bytes name no level. They are put at the first that holds a call's data or, if they
     /// move faster than that level can, at the nearest faster one.
-    fn level_of(&self, row: &Row, bytes: Bytes, threads: u32) -> Option<Bound> {
+    fn level_of(&self, row: &Row, busy: Busy, bytes: Bytes, threads: u32) -> Option<Bound> {
         let footprint = self.footprints.get(&row.name).copied().unwrap_or(f64::INFINITY);
         // Workers divide a call's data among their own first two caches.
-        let workers = row.parallelism.unwrap_or(1.0).max(1.0);
+        let workers = busy.parallelism();
         let holds = |&&(level, size): &&(Bound, u64)| {
             footprint <= size as f64 * if level < Bound::L3 { workers } else { 1.0 }
         };

@@ -4,6 +4,8 @@ use hwc_runtime::profile::{
     Bound, COUNTED_FLOPS, DECLARED_BYTES, DECLARED_FLOPS, Row, Value, WALL_TIME,
 };
 
+use super::threads::{self, Busy};
+
 /// The metric that counts the bytes of each memory level.
 pub const LEVELS: [(Bound, &str); 4] = [
     (Bound::L1, "L1_BYTES"),
@@ -35,17 +37,14 @@ pub struct Bytes {
 
 impl Work {
     /// `None` if the row has no time to rely on. It ran on `hosts` machines of `cpus` CPUs each.
-    pub fn of(row: &Row, hosts: usize, cpus: u32) -> Option<Self> {
+    pub fn of(row: &Row, busy: Busy, hosts: usize, cpus: u32) -> Option<Self> {
         if row.total(WALL_TIME)?.as_u64() == 0 || row.is_too_short() {
             return None;
         }
-        // Threads and ranks that each run the scope are taken to run it at once. Their times add
-        // up, so a total over the time is the rate of one of them.
-        let spread = row.threads.as_ref().or(row.ranks.as_ref().map(|ranks| &ranks.time));
-        let copies = spread.map_or(1.0, |it| it.total as f64 / it.max.max(1) as f64);
-        let copies = (copies / hosts as f64).round().clamp(1.0, cpus.into());
-        // The work of a scope's workers is in its totals, and their time is not.
-        let team = row.parallelism.map_or(1.0, |busy| (busy - PARALLELISM_SLACK).ceil().max(1.0));
+        // The times of threads that each run the scope add up, so a total over the time is the rate
+        // of one of them. The work of a scope's workers is in its totals, and their time is not.
+        let copies = threads::copies(row, hosts, cpus);
+        let team = (busy.parallelism() - PARALLELISM_SLACK).ceil();
 
         let rate = |metric| {
             let each = row.ratio(metric, WALL_TIME)?;

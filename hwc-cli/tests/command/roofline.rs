@@ -3,7 +3,7 @@
 use std::fs;
 
 use hwc_runtime::profile::{
-    Bound, DECLARED_BYTES, DECLARED_FLOPS, Machine, Profile, Roofline, Row, Spread, Status,
+    Bound, DECLARED_BYTES, DECLARED_FLOPS, Machine, Profile, Roofline, Row, Series, Spread, Status,
     WALL_TIME,
 };
 use hwc_runtime::system::{Cache, CacheKind};
@@ -47,6 +47,7 @@ fn placed(profile: Profile) -> Profile {
 fn place(row: Row) -> Roofline {
     let mut profile = profile(vec![row.clone()]);
     profile.categories[0].threads = row.threads;
+    profile.categories[0].series = row.series;
     profile.categories[0].parallelism = row.parallelism;
     let profile = placed(profile);
     assert_eq!(profile.categories[0].roofline, profile.tree[0].roofline);
@@ -144,6 +145,34 @@ fn threads_get_their_own_roofs_up_to_those_of_the_whole_machine() {
     let found = place(Row { threads, ..counted(1, [10; 4], &[]) });
     assert_eq!(found.verdict, "memory-bound, 80% of DRAM on 4 threads");
     assert_eq!((found.mflops, found.bytes_per_second["DRAM"]), (Some(4e3), 4e10));
+}
+
+#[test]
+fn a_scope_has_the_threads_of_its_cpu_time_or_of_the_workers_inside_it() {
+    assert_eq!(place(counted(200, [1; 4], &[("CPU_TIME", 4)])).threads, 4);
+
+    let parallel = Row { parallelism: Some(7.0), ..counted(400, [1; 4], &[]) };
+    let totals = [(WALL_TIME, 2 * SECOND), (FLOPS, 400 * SECOND)];
+    let profile = placed(profile(vec![scope("outer", &totals, vec![parallel])]));
+    for row in [&profile.tree[0], profile.category("outer").unwrap()] {
+        let verdict = &row.roofline.as_ref().unwrap().verdict;
+        assert_eq!(verdict, "compute-bound, 50% of peak on 4 threads");
+    }
+}
+
+#[test]
+fn threads_that_ran_in_turn_do_not_add_up() {
+    // Each of `count` threads makes one call. `ends` has the steps of 2²⁵ ns in which they end.
+    let at_once = |count: u64, ends: &[usize]| {
+        let (each, calls) = (SECOND / count, count / ends.len() as u64);
+        let step = |at| if ends.contains(&at) { (calls, calls * each) } else { (0, 0) };
+        let series = Some(Box::new(Series::new(1 << 25, (0..32).map(step))));
+        let threads = Some(Spread { count, min: each, max: each, total: SECOND });
+        place(Row { calls: count, threads, series, ..counted(1, [1; 4], &[]) }).threads
+    };
+    assert_eq!([at_once(4, &[7]), at_once(4, &[7, 15]), at_once(4, &[7, 15, 23, 31])], [4, 2, 1]);
+    let steps = Vec::from_iter(0..30);
+    assert_eq!([at_once(3000, &steps[..10]), at_once(3000, &steps)], [3, 1]);
 }
 
 #[test]
