@@ -59,8 +59,8 @@ impl Guard {
         if let Some(token) = self.token() {
             self.token = Token(0);
             match token.kind() {
-                Token::GENERAL => end_any(token, flags, flops, Some(sums)),
-                _ => end_part(token, flags, flops, sums),
+                Token::GENERAL => end_general_part(token, flags, flops, sums),
+                _ => end_timed_part(token, flags, flops, sums),
             }
         }
     }
@@ -128,7 +128,7 @@ own_code! {
         match token.kind() {
             Token::TIMED => end_timed(token),
             Token::SKIPPED => end_skipped(token),
-            _ => end_any(token, 0, 0.0, None),
+            _ => end_general(token),
         }
     }
 
@@ -139,44 +139,51 @@ own_code! {
     }
 
     fn end_timed(token: Token) {
-        let exit = current::try_with(
-            #[cfg_attr(not(debug_assertions), inline(always))]
-            |recorder| recorder.exit::<true>(token, None),
-        );
-        match exit {
-            Some(Exit::Done) => {}
-            Some(Exit::PauseDue) => drain(),
-            Some(Exit::Refused) | None => end_any(token, 0, 0.0, None),
-        }
+        end_as_leaf(token, None, |_| end_general(token));
     }
 
-    fn end_part(token: Token, flags: Flags, flops: f64, sums: &mut PartialSums) {
-        let exit = current::try_with(
-            #[cfg_attr(not(debug_assertions), inline(always))]
-            |recorder| recorder.exit::<true>(token, Some(Ending { flags, flops, sums })),
-        );
-        match exit {
-            Some(Exit::Done) => {}
-            Some(Exit::PauseDue) => drain(),
-            Some(Exit::Refused) | None => end_any(token, flags, flops, Some(sums)),
-        }
+    fn end_general(token: Token) {
+        end_in_general(token, None);
     }
 
-    fn end_any(token: Token, flags: Flags, flops: f64, mut sums: Option<&mut PartialSums>) {
-        let exit = current::with(
-            #[cfg_attr(not(debug_assertions), inline(always))]
-            |recorder| {
-                let ending = sums.as_deref_mut().map(|sums| Ending { flags, flops, sums });
-                recorder.exit::<false>(token, ending)
-            },
-        );
-        match exit {
-            Some(Exit::Done) | None => {}
-            Some(Exit::PauseDue) => drain(),
-            Some(Exit::Refused) => {
-                end_out_of_order(token, sums.map(|sums| Ending { flags, flops, sums }));
-            }
-        }
+    fn end_timed_part(token: Token, flags: Flags, flops: f64, sums: &mut PartialSums) {
+        end_as_leaf(token, Some(Ending { flags, flops, sums }), |ending| {
+            ending.into_iter().for_each(|it| end_general_part(token, flags, flops, it.sums));
+        });
+    }
+
+    fn end_general_part(token: Token, flags: Flags, flops: f64, sums: &mut PartialSums) {
+        end_in_general(token, Some(Ending { flags, flops, sums }));
+    }
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn end_as_leaf<'a>(
+    token: Token,
+    mut ending: Option<Ending<'a>>,
+    otherwise: impl FnOnce(Option<Ending<'a>>),
+) {
+    let exit = current::try_with(
+        #[cfg_attr(not(debug_assertions), inline(always))]
+        |recorder| recorder.exit::<true>(token, ending.as_mut().map(Ending::reborrow)),
+    );
+    match exit {
+        Some(Exit::Done) => {}
+        Some(Exit::PauseDue) => drain(),
+        Some(Exit::Refused) | None => otherwise(ending),
+    }
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn end_in_general(token: Token, mut ending: Option<Ending<'_>>) {
+    let exit = current::with(
+        #[cfg_attr(not(debug_assertions), inline(always))]
+        |recorder| recorder.exit::<false>(token, ending.as_mut().map(Ending::reborrow)),
+    );
+    match exit {
+        Some(Exit::Done) | None => {}
+        Some(Exit::PauseDue) => drain(),
+        Some(Exit::Refused) => end_out_of_order(token, ending),
     }
 }
 

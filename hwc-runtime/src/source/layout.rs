@@ -41,11 +41,12 @@ pub const fn not_counted_word(i: usize) -> usize {
 /// Each counter's count.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub fn counts(reading: &[u64]) -> impl Iterator<Item = u64> {
-    counters(reading).iter().map(|&[count, _]| count)
+    pairs(reading).iter().map(|&[count, _]| count)
 }
 
+/// Each counter's count and time not counted.
 #[cfg_attr(not(debug_assertions), inline(always))]
-fn counters(reading: &[u64]) -> &[[u64; 2]] {
+pub fn pairs(reading: &[u64]) -> &[[u64; 2]] {
     reading.get(count_word(0)..).unwrap_or_default().as_chunks().0
 }
 
@@ -53,7 +54,7 @@ fn counters(reading: &[u64]) -> &[[u64; 2]] {
 #[inline]
 pub(super) fn sum_not_counted(reading: &mut [u64]) {
     reading[NOT_COUNTED] =
-        counters(reading).iter().fold(0, |sum, &[_, missed]| sum.wrapping_add(missed));
+        pairs(reading).iter().fold(0, |sum, &[_, missed]| sum.wrapping_add(missed));
 }
 
 /// The part of the time between two readings for which the `i`-th counter counted; 0 if unknown.

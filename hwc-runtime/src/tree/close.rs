@@ -23,12 +23,6 @@ pub struct Closing<'a> {
 }
 
 impl Closing<'_> {
-    /// [`close`](Self::close) for a call with [`RARE`] flags, so that others need not test them.
-    #[inline(never)]
-    pub fn close_any(self, flags: Flags, end: u64, ending: Option<Ending<'_>>) -> i64 {
-        self.close(flags, end, ending)
-    }
-
     /// Appends the call to the buffer, and gives its ticks.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn close(mut self, mut flags: Flags, end: u64, mut ending: Option<Ending<'_>>) -> i64 {
@@ -59,7 +53,7 @@ impl Closing<'_> {
                 self.running.time.attributed -= time.own;
             }
             if has(flags, COUNTED) {
-                flags |= self.close_counts(flags, ending.as_mut()).unwrap_or(UNCOUNTED);
+                flags |= self.close_counts(flags, ending.as_mut()).map_or(UNCOUNTED, |()| 0);
             }
             self.running.exclude(&self.class.costs[0]);
         }
@@ -121,24 +115,26 @@ impl Closing<'_> {
         if is_valid { 0 } else { INVALID }
     }
 
-    /// Appends the counts of a call, and gives the flags that they add. `None` if it has no counts.
+    /// Appends the counts of a call, if it has any.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn close_counts(&mut self, flags: Flags, ending: Option<&mut Ending<'_>>) -> Option<Flags> {
+    fn close_counts(&mut self, flags: Flags, ending: Option<&mut Ending<'_>>) -> Option<()> {
         let RunningSums { counts: running, readings, marks, .. } = &mut *self.running;
         let (counters, len) = (&self.class.counters[..], self.class.counters.len());
         let (start, marks) = (readings.pop_many(layout::words(len))?, marks.pop_many(len)?);
         let end = self.reading.get(..start.len()).filter(|_| !has(flags, UNCOUNTED))?;
-        let growth = |word: usize| Some(end.get(word)?.wrapping_sub(*start.get(word)?));
-        let has_gaps = growth(layout::NOT_COUNTED)? != 0;
-        self.buffer.next_details().enabled = growth(layout::ENABLED)?.cast_signed().max(0) as u64;
+        let enabled = end.get(layout::ENABLED)?.wrapping_sub(*start.get(layout::ENABLED)?);
+        self.buffer.next_details().enabled = enabled.cast_signed().max(0) as u64;
 
-        let counts = self.buffer.counts.push_many(len)?;
+        let (running, counts) = (&mut **running, self.buffer.counts.push_many(len)?);
+        let (ends, starts) = (layout::pairs(end).get(..len)?, layout::pairs(start).get(..len)?);
         for at in 0..len {
-            let raw =
-                growth(layout::count_word(at))?.cast_signed().wrapping_sub(counters[at].inner);
+            let raw = ends[at][0]
+                .wrapping_sub(starts[at][0])
+                .cast_signed()
+                .wrapping_sub(counters[at].inner);
             counts[at].used = running[counters[at].id.index()].sums.attribute(marks[at].sums, raw);
         }
-        if has_gaps || has(flags, WORKER) {
+        if has(flags, GAPS | WORKER) {
             for (at, count) in counts.iter_mut().enumerate() {
                 count.missed = missed(start, end, at);
                 take_back(count, &mut running[counters[at].id.index()], marks[at], flags);
@@ -150,9 +146,9 @@ impl Closing<'_> {
                 true => running[counters[at].id.index()].for_others - marks[at].for_others,
                 false => 0,
             };
-            ending.sums.carry(counts, for_others, has_gaps);
+            ending.sums.carry(counts, for_others, has(flags, GAPS));
         }
-        Some(if has_gaps { GAPS } else { 0 })
+        Some(())
     }
 }
 

@@ -1,10 +1,8 @@
 //! Leaving the innermost scope: its last readings, and the way back to its parent.
 
-use super::arena::Id;
 use super::close::Closing;
 use super::flags::*;
-use super::nodes::Node;
-use super::open::Token;
+use super::open::{Frame, Token};
 use super::partial::Ending;
 use super::recorder::Recorder;
 use crate::process::clock;
@@ -26,8 +24,8 @@ impl Recorder {
         let refused = if LEAF { NOT_LEAF | RARE } else { 0 };
         let popped = self.open.frames.pop_if(|top| top.token == token && !has(top.flags, refused));
         let Some((frame, outer)) = popped else { return Exit::Refused };
-        let (id, flags, sets) = (frame.node, frame.flags & !refused, &mut self.event_sets);
-        let node = &self.nodes.list[id];
+        let (flags, sets) = (frame.flags & !refused, &mut self.event_sets);
+        let node = &self.nodes.list[frame.node];
         let class = &self.classes[node.class];
         (self.open.path, self.nodes.outermost[node.category]) = (frame.parent, frame.outermost);
         let end = match flags {
@@ -39,14 +37,14 @@ impl Recorder {
             _ => clock::now(),
         };
 
-        let (running, buffer, epoch) =
-            (&mut self.open.running, &mut self.buffer, self.epoch.number);
-        let closing =
-            Closing { frame, outer, class, running, buffer, reading: &sets.reading, epoch };
-        if has(flags, RARE) {
-            let ticks = closing.close_any(flags, end, ending);
-            self.announce_end(token, id, flags, ticks);
+        let (running, reading) = (&mut self.open.running, &sets.reading);
+        if has(flags, RARE) || has(flags, COUNTED) && running.has_gaps(class, reading) {
+            // The slot still has the frame.
+            self.open.frames.push();
+            self.close_rare(end, ending);
         } else {
+            let (buffer, epoch) = (&mut self.buffer, self.epoch.number);
+            let closing = Closing { frame, outer, class, running, buffer, reading, epoch };
             closing.close(flags & !RARE, end, ending);
             if has(flags, ATTRIBUTED) {
                 self.attribute_code();
@@ -67,38 +65,11 @@ impl Recorder {
         Some(())
     }
 
-    /// Pops the innermost frame and closes it at the tick `end`, with the counts from the start of
-    /// the pause if `may_read`. It leaves the thread's place in the tree alone.
-    pub(super) fn close_at(
-        &mut self,
-        end: u64,
-        may_read: bool,
-        more: Flags,
-        ending: Option<Ending<'_>>,
-    ) -> Option<i64> {
-        let (frame, outer) = self.open.frames.pop_if(|_| true)?;
-        let (class, sets) =
-            (&self.classes[self.nodes.list[frame.node].class], &mut self.event_sets);
-        let is_unread = has(frame.flags, COUNTED) && !(may_read && sets.recall(class.event_set));
-        let flags = frame.flags | more | if is_unread { UNCOUNTED } else { 0 };
-        let (running, buffer, epoch) =
-            (&mut self.open.running, &mut self.buffer, self.epoch.number);
-        let closing =
-            Closing { frame, outer, class, running, buffer, reading: &sets.reading, epoch };
-        Some(closing.close_any(flags, if has(flags, SKIPPED) { 0 } else { end }, ending))
-    }
-
-    /// Makes later scopes siblings of the innermost one, and no longer recursive because of it.
-    pub(super) fn restore_parent(&mut self) -> Option<()> {
-        let frame = self.open.frames.top()?;
-        let category = self.nodes.list[frame.node].category;
-        (self.open.path, self.nodes.outermost[category]) = (frame.parent, frame.outermost);
-        Some(())
-    }
-
-    /// Tells whoever must know that a scope has ended after `ticks`.
+    /// Closes the innermost scope at the tick `end`, and tells whoever must know.
     #[inline(never)]
-    pub(super) fn announce_end(&mut self, token: Token, node: Id<Node>, flags: Flags, ticks: i64) {
+    pub(super) fn close_rare(&mut self, end: u64, ending: Option<Ending<'_>>) -> Option<()> {
+        let Frame { token, node, flags, .. } = *self.open.frames.top()?;
+        let ticks = self.close_top(end, ending)?;
         if let Some(region) = has(flags, WORKER).then(|| self.end_region()).flatten() {
             let own = ticks - (self.workers.ticks - region.ticks);
             self.workers.ticks += own;
@@ -109,5 +80,39 @@ impl Recorder {
             observation.into_iter().for_each(|observation| observation.ended = Some((node, ticks)));
         }
         self.attribute_code();
+        Some(())
+    }
+
+    /// Pops the innermost frame and closes it with any flags, and gives its ticks. If it counts,
+    /// its last reading must be in `event_sets.reading`.
+    pub(super) fn close_top(&mut self, end: u64, ending: Option<Ending<'_>>) -> Option<i64> {
+        let (frame, outer) = self.open.frames.pop_if(|_| true)?;
+        let class = &self.classes[self.nodes.list[frame.node].class];
+        let (running, reading) = (&mut self.open.running, &self.event_sets.reading);
+        let has_gaps =
+            frame.flags & (COUNTED | UNCOUNTED) == COUNTED && running.has_gaps(class, reading);
+        let (buffer, epoch) = (&mut self.buffer, self.epoch.number);
+        let closing = Closing { frame, outer, class, running, buffer, reading, epoch };
+        let end = if has(frame.flags, SKIPPED) { 0 } else { end };
+        Some(closing.close(frame.flags | if has_gaps { GAPS } else { 0 }, end, ending))
+    }
+
+    /// Has the innermost scope end with the counts from the start of the pause, if `may_read` and
+    /// there are any, and with `more` flags.
+    pub(super) fn recall_reading(&mut self, may_read: bool, more: Flags) -> Option<()> {
+        let frame = self.open.frames.top()?;
+        let event_set = self.classes[self.nodes.list[frame.node].class].event_set;
+        let is_unread =
+            has(frame.flags, COUNTED) && !(may_read && self.event_sets.recall(event_set));
+        frame.flags |= more | if is_unread { UNCOUNTED } else { 0 };
+        Some(())
+    }
+
+    /// Makes later scopes siblings of the innermost one, and no longer recursive because of it.
+    pub(super) fn restore_parent(&mut self) -> Option<()> {
+        let frame = self.open.frames.top()?;
+        let category = self.nodes.list[frame.node].category;
+        (self.open.path, self.nodes.outermost[category]) = (frame.parent, frame.outermost);
+        Some(())
     }
 }

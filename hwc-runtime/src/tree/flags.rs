@@ -57,7 +57,7 @@ pub const CALLS_OUT: Flags = COUNTED | WORKER | OBSERVE_NEXT | OBSERVED | SLOW_C
 /// The flags of measured calls that the leaf functions leave to the general ones.
 pub const NOT_LEAF: Flags = CALLS_OUT | SAMPLED;
 /// The flags that few calls have. Code for the other calls is compiled without the tests of them.
-pub const RARE: Flags = UNCOUNTED | CUT | OPEN | WORKER | OBSERVED | DETACHED;
+pub const RARE: Flags = UNCOUNTED | GAPS | CUT | OPEN | WORKER | OBSERVED | DETACHED;
 /// The flags of calls that have [`Details`](super::buffer::Details).
 pub const DETAILED: Flags = COUNTED | DECLARES | INHERITS | ASYNC | OPEN;
 

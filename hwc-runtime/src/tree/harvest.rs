@@ -106,7 +106,8 @@ impl Recorder {
     /// Closes the innermost frame as a call that is still open.
     fn close_so_far(&mut self, now: u64, is_owner: bool, ending: Option<Ending<'_>>) -> Option<()> {
         let frame = *self.open.frames.top()?;
-        let ticks = self.close_at(now, is_owner, OPEN, ending)?;
+        self.recall_reading(is_owner, OPEN);
+        let ticks = self.close_top(now, ending)?;
         if has(frame.flags, OBSERVED) {
             let observation = self.observations.iter().rfind(|known| known.token == frame.token);
             if let Some(balance) = observation.and_then(|known| known.parallel?.so_far(ticks)) {

@@ -5,7 +5,7 @@ use super::buffer::Used;
 use super::descriptor::{Path, Place, Work};
 use super::flags::Flags;
 use super::nodes::{Node, Outermost};
-use super::overhead::Cost;
+use super::overhead::{Class, Cost};
 use super::stack::Stack;
 use crate::heap::{self, Boxed};
 use crate::source::layout;
@@ -138,6 +138,15 @@ impl RunningSums {
         self.readings.reserve(
             (layout::words(1) * self.marks.capacity()).saturating_sub(self.readings.len()),
         );
+    }
+
+    /// Whether some counter of the innermost frame that counts was not counting for a while, if
+    /// `end` is its last reading.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn has_gaps(&self, class: &Class, end: &[u64]) -> bool {
+        let start = self.readings.len().wrapping_sub(layout::words(class.counters.len()));
+        self.readings.items().get(start.wrapping_add(layout::NOT_COUNTED))
+            != end.get(layout::NOT_COUNTED)
     }
 
     /// Takes a cost of hwc's out of every open scope.

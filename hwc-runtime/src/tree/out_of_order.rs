@@ -46,9 +46,8 @@ impl Recorder {
                 .releases += 1;
         }
         self.restore_parent();
-        let ticks = self.close_at(self.paused_at?, true, more, ending)?;
-        self.announce_end(frame.token, frame.node, frame.flags, ticks);
-        Some(())
+        self.recall_reading(true, more);
+        self.close_rare(self.paused_at?, ending)
     }
 
     /// Takes the frames from `index` up off the stack. The outermost is first.

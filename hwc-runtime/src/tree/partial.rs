@@ -29,6 +29,13 @@ pub struct Ending<'a> {
     pub sums: &'a mut PartialSums,
 }
 
+impl Ending<'_> {
+    #[inline(always)]
+    pub fn reborrow(&mut self) -> Ending<'_> {
+        Ending { sums: self.sums, ..*self }
+    }
+}
+
 impl PartialSums {
     /// Gives `counts` those of the earlier parts, and adds this part's, with `extra` for each.
     #[inline]

@@ -83,6 +83,7 @@ impl<T> Stack<T> {
         Some(top)
     }
 
+    #[inline(always)]
     pub fn items(&self) -> &[T] {
         self.slots.get(..self.len).unwrap_or_default()
     }
