@@ -129,14 +129,8 @@ pub fn leak_str(text: &str) -> &'static str {
 }
 
 /// A string on the private heap.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Text(List<u8>);
-
-impl Default for Text {
-    fn default() -> Self {
-        Self(list())
-    }
-}
 
 impl From<&str> for Text {
     fn from(text: &str) -> Self {

@@ -219,7 +219,7 @@ impl Registry {
     /// whose counters are the parent's.
     #[cfg(unix)]
     pub fn forget_parent(&mut self) {
-        std::mem::forget(std::mem::replace(&mut self.threads, heap::list()));
+        std::mem::forget(std::mem::take(&mut self.threads));
         self.finished_cpu = Duration::ZERO;
         if self.has_begun() {
             self.begin(CpuUse::default());

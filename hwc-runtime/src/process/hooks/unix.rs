@@ -12,7 +12,8 @@ use crate::heap::Text;
 static KEY: OnceLock<Option<libc::pthread_key_t>> = OnceLock::new();
 
 /// What to call when the process ends, and when a thread does.
-static HANDLERS: OnceLock<(fn(), fn(*mut c_void))> = OnceLock::new();
+type Handlers = (fn(), fn(*mut c_void));
+static HANDLERS: OnceLock<Handlers> = OnceLock::new();
 
 /// Asks to be told of the end of the process and of its threads. `on_thread_end` gets what the
 /// thread last gave [`watch_thread`]. Call it once.

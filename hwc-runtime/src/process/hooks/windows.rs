@@ -25,7 +25,8 @@ unsafe extern "system" {
 static CALLBACK: unsafe extern "system" fn(*mut c_void, u32, *mut c_void) = on_detach;
 
 /// What to call when the process ends, and when a thread does.
-static HANDLERS: OnceLock<(fn(), fn(*mut c_void))> = OnceLock::new();
+type Handlers = (fn(), fn(*mut c_void));
+static HANDLERS: OnceLock<Handlers> = OnceLock::new();
 
 unsafe extern "system" fn on_detach(_: *mut c_void, reason: u32, _: *mut c_void) {
     match (reason, HANDLERS.get()) {
