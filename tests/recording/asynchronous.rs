@@ -193,3 +193,33 @@ fn tasks_on_a_work_stealing_runtime_keep_their_own_counts() {
         );
     });
 }
+
+#[test]
+fn latency_is_what_a_client_waits_and_leaves_cancelled_calls_out() {
+    #[count_events(WALL_TIME, name = "handler")]
+    async fn handler() {
+        pause().await;
+        nap(5);
+        pause().await;
+    }
+    isolated_timing(|| {
+        let mut cancelled = Box::pin(handler());
+        poll(cancelled.as_mut());
+        let mut waited = Duration::ZERO;
+        for _ in 0..5 {
+            let (mut request, start) = (pin!(handler()), Instant::now());
+            while !poll(request.as_mut()) {
+                nap(20);
+            }
+            waited += start.elapsed();
+        }
+        drop(cancelled);
+        let profile = hwc::snapshot();
+        let row = category(&profile, "handler");
+        assert_eq!((row.calls, row.polls, row.cancelled, row.open), (6, 16, 1, 0));
+        assert_eq!(row.metrics["LATENCY"].histogram.as_ref().unwrap().count(), 5);
+        assert_close(total(row, "LATENCY") as f64, waited.as_nanos() as f64, 0.02);
+        assert!(row.time().unwrap() < waited - Duration::from_millis(199));
+        assert!((4_900_000..total(row, TIME) / 2).contains(&row.longest_poll.unwrap()));
+    });
+}

@@ -5,14 +5,20 @@
 
 mod asynchronous;
 mod by_hand;
+#[cfg(target_os = "linux")]
+mod elsewhere;
 mod environment;
 mod exit;
+mod filter;
 #[cfg(unix)]
 mod fork;
 mod limits;
+mod rates;
 mod sampling;
+mod series;
 #[path = "../support/mod.rs"]
 mod support;
+mod threads;
 mod tree;
 mod workers;
 
@@ -37,6 +43,36 @@ fn allocate(times: u64) {
 fn spin(time: Duration) {
     let start = Instant::now();
     while start.elapsed() < time {}
+}
+
+/// Sleeps at least this long, and gives the nanoseconds that it did.
+fn nap(milliseconds: u64) -> f64 {
+    let start = Instant::now();
+    std::thread::sleep(Duration::from_millis(milliseconds));
+    start.elapsed().as_nanos() as f64
+}
+
+/// Uses this much CPU time, however busy the machine is.
+#[cfg(target_os = "linux")]
+fn burn(milliseconds: u64) {
+    let now = || hwc_runtime::source::thread_cpu_time().unwrap();
+    let end = now() + Duration::from_millis(milliseconds);
+    while now() < end {}
+}
+
+/// For a comparison of times, which one preemption in the wrong place can spoil. It passes if one
+/// of several runs, each in a fresh process, does.
+fn isolated_timing(body: impl FnOnce()) {
+    let mut command = support::child_command(body);
+    let mut failures = String::new();
+    for _ in 0..8 {
+        let output = command.output().expect("the test binary starts");
+        if output.status.success() {
+            return;
+        }
+        failures += &support::stderr(&output);
+    }
+    panic!("{failures}");
 }
 
 #[track_caller]

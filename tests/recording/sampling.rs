@@ -82,3 +82,73 @@ fn an_estimate_that_is_too_high_makes_no_self_value_negative() {
         assert_eq!(counts(category(&hwc::snapshot(), "main")), [1, 100, 0]);
     });
 }
+
+#[test]
+fn a_slow_first_call_among_forty_is_not_multiplied() {
+    isolated_timing(|| {
+        let mut first = 0.0;
+        for call in 0..40 {
+            hwc_scope!("warm-up", WALL_TIME, sample = 100);
+            if call == 0 {
+                first = nap(20);
+            }
+        }
+        assert_close(total(category(&hwc::snapshot(), "warm-up"), TIME) as f64, first, 0.1);
+    });
+}
+
+#[test]
+fn a_rate_divides_the_measured_calls_own_work_by_their_own_time() {
+    // One flop takes 100 ns, in the rare long calls as in the rest.
+    isolated_timing(|| {
+        let mut declared = 0;
+        for call in 0..2000 {
+            let flops = if call % 1000 == 999 { 1_000_000 } else { 200 };
+            declared += flops;
+            hwc_scope!("spiky", WALL_TIME, sample = 100, flops = flops);
+            spin(Duration::from_nanos(100 * flops));
+        }
+        let profile = hwc::snapshot();
+        let rate = category(&profile, "spiky").rate().unwrap();
+        assert_eq!(total(category(&profile, "spiky"), FLOPS), declared);
+        assert_eq!(rate.status, Status::Sampled);
+        assert_close(rate.number, 10.0, 0.3);
+    });
+}
+
+#[test]
+fn no_estimate_exceeds_its_parent() {
+    isolated(|| {
+        // Only early calls are dear, and they stand for later ones.
+        hwc_scope!("main", ALLOCATIONS, {
+            for call in 0..1000 {
+                hwc_scope!("outer", ALLOCATIONS, sample = 500);
+                hwc_scope!("inner", ALLOCATIONS, sample = 300);
+                allocate(if call < 200 { 10 } else { 0 });
+            }
+        });
+        let profile = hwc::snapshot();
+        for metric in [COUNT, TIME] {
+            let totals = ["main", "outer", "inner"].map(|it| total(category(&profile, it), metric));
+            assert!(totals[0] >= totals[1] && totals[1] >= totals[2], "{metric}: {totals:?}");
+        }
+        assert_eq!(total(category(&profile, "main"), COUNT), 2000);
+    });
+}
+
+#[test]
+fn the_calls_of_one_scope_do_not_change_the_sample_of_another() {
+    isolated(|| {
+        let sample_beside = |others: u64| {
+            hwc::reset();
+            for call in 0..500 {
+                hwc_scope!("watched", ALLOCATIONS, sample = 20, { allocate(call) });
+                (0..others).for_each(|_| hwc_scope!("other", ALLOCATIONS, sample = 20, {}));
+            }
+            category(&hwc::snapshot(), "watched").metrics[COUNT].clone()
+        };
+        let alone = sample_beside(0);
+        assert_eq!(alone.status, Status::Sampled);
+        assert_eq!([sample_beside(1), sample_beside(7)], [alone.clone(), alone]);
+    });
+}

@@ -109,11 +109,23 @@ fn resets_while_threads_record_leave_nothing_behind() {
 #[ignore = "stress: for release builds"]
 fn finished_threads_give_their_memory_back() {
     isolated(|| {
-        for _ in 0..100_000 {
-            thread::spawn(|| hwc_scope!("short", PAGE_FAULTS, { nested() })).join().unwrap();
-        }
+        let run = |number: u32| {
+            let thread = thread::Builder::new().name(format!("job {number}"));
+            thread
+                .spawn(|| hwc_scope!("short", PAGE_FAULTS, { nested() }))
+                .unwrap()
+                .join()
+                .unwrap();
+        };
+        (0..5000).for_each(run);
+        let after_few = peak_memory();
+        (5000..100_000).for_each(run);
+        assert_peak_below(after_few + 2.0);
         let profile = hwc::snapshot();
         assert_eq!(["short", "outer", "inner"].map(|name| calls(&profile, name)), [100_000; 3]);
+        let rows = &profile.category("short").unwrap().by_thread;
+        assert!(rows.len() < 600);
+        assert_eq!(rows.iter().map(|row| row.threads).sum::<u64>(), 100_000);
         assert_peak_below(32.0);
     });
 }
@@ -230,5 +242,64 @@ fn memory_does_not_grow_with_calls_tasks_or_forgotten_guards() {
         assert!(after_many < after_few + 2.0, "{after_few} MiB, then {after_many} MiB");
         let profile = hwc::snapshot();
         assert_eq!(["task", "forgotten"].map(|name| calls(&profile, name)), [5_200_000; 2]);
+    });
+}
+
+#[test]
+#[ignore = "stress: for release builds"]
+fn flat_totals_are_exact_past_the_limit_of_the_tree_and_a_reset_frees_it() {
+    /// Opens each of `names` within the last. Each declares one flop more than the one within it.
+    fn nest(names: &[String]) {
+        if let [name, rest @ ..] = names {
+            hwc_scope!(name, WALL_TIME, flops = names.len());
+            nest(rest);
+        }
+    }
+    isolated(|| {
+        let mut names: Vec<_> = (0..30).map(|index| format!("category {index}")).collect();
+        let mut expected = std::collections::BTreeMap::<_, [u64; 3]>::new();
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..60_000 {
+            random.shuffle(&mut names);
+            nest(&names[..8]);
+            for (name, flops) in names.iter().zip((1..=8).rev()) {
+                let [calls, total, own] = expected.entry(name.clone()).or_default();
+                (*calls, *total, *own) = (*calls + 1, *total + flops, *own + 1);
+            }
+        }
+        let profile = hwc::snapshot();
+        assert!(profile.notes.concat().contains("call paths"));
+        let figures = |row: &hwc::profile::Row| {
+            let flops = [row.total("DECLARED_FLOPS"), row.own("DECLARED_FLOPS")];
+            let [total, own] = flops.map(|flops| flops.map_or(0, |flops| flops.as_u64()));
+            (row.name.clone(), [row.calls, total, own])
+        };
+        assert_eq!(expected, profile.categories.iter().map(figures).collect());
+
+        hwc::reset();
+        nested();
+        let profile = hwc::snapshot();
+        assert_eq!((profile.node(&["outer", "inner"]).unwrap().calls, profile.notes.len()), (1, 0));
+    });
+}
+
+#[test]
+#[ignore = "stress: for release builds"]
+fn resets_free_names_and_their_memory() {
+    isolated(|| {
+        let period = |number: u32, names: u32| {
+            (0..names).for_each(|name| hwc_scope!(format!("{number}/{name}"), WALL_TIME, {}));
+            let profile = hwc::snapshot();
+            hwc::reset();
+            (calls(&profile, "(other)"), calls(&profile, &format!("{number}/0")))
+        };
+        let fresh = |number| assert_eq!(period(number, 2000), (0, 1));
+        (0..20).for_each(fresh);
+        let after_few = peak_memory();
+        (20..200).for_each(fresh);
+        assert_peak_below(after_few + 4.0);
+
+        assert_eq!(period(200, 70_000), (70_000 - 65_536, 1));
+        fresh(201);
     });
 }

@@ -5,12 +5,12 @@
 
 use std::ops::RangeInclusive;
 use std::sync::Arc;
-use std::time::Duration;
 
 use super::row::DECLARED;
 use super::tree::Node;
 use crate::listing::listed;
 use crate::profile::{LATENCY, Status, WALL_TIME};
+use crate::threads::registry::CpuUse;
 use crate::tree::descriptor::CategoryId;
 
 const ELSEWHERE: &str = "its work ran on other threads, which it does not count";
@@ -25,30 +25,38 @@ const MOST_ROOTS: usize = 64;
 /// A scope that ran outside any other.
 struct Root {
     category: CategoryId,
+    calls: u64,
     time: f64,
+    /// Whether its thread was mostly off the CPU while others ran.
+    is_waiting: bool,
     span: RangeInclusive<u64>,
 }
 
 struct Evidence {
     roots: Vec<Root>,
-    /// The CPU time of threads that never had a scope.
+    /// The CPU time of the process, and of its threads that never had a scope.
+    cpu: f64,
     unseen: f64,
     reason: Arc<str>,
     marked: Vec<String>,
 }
 
 /// Marks such scopes' counts and inherited work, and gives the note that names them.
-pub fn mark_partial(root: &mut Node, unseen: Duration) -> Option<String> {
+pub fn mark_partial(root: &mut Node, cpu: CpuUse) -> Option<String> {
     let as_root = |node: &Node| {
         Some(Root {
             category: node.category,
+            calls: node.row.calls,
             time: node.total(WALL_TIME)?,
+            is_waiting: node.concurrent.while_waiting > 0,
             span: node.series.span()?,
         })
     };
     let roots = root.children.iter().filter_map(as_root).filter(|root| root.time >= LEAST_NS / 4.0);
-    let (roots, unseen) = (roots.take(MOST_ROOTS).collect(), unseen.as_nanos() as f64);
-    let mut evidence = Evidence { roots, unseen, reason: ELSEWHERE.into(), marked: Vec::new() };
+    let roots = roots.take(MOST_ROOTS).collect();
+    let [cpu, unseen] = [cpu.all, cpu.unseen].map(|time| time.as_nanos() as f64);
+    let mut evidence =
+        Evidence { roots, cpu, unseen, reason: ELSEWHERE.into(), marked: Vec::new() };
     for node in &mut root.children {
         mark(node, node.category, &mut evidence);
     }
@@ -96,7 +104,9 @@ fn share_here(
     evidence: &Evidence,
 ) -> Option<(Option<f64>, bool)> {
     let (others, waiting) = (node.concurrent.others as f64, node.concurrent.while_waiting as f64);
-    let time = node.total(WALL_TIME).filter(|&time| others >= LEAST_NS && others >= time / 5.0)?;
+    // On a busy machine the wall time is far more than the CPU time that the work takes.
+    let is_much = |time: &f64| others >= LEAST_NS.max(time.min(evidence.cpu) / 5.0);
+    let time = node.total(WALL_TIME).filter(is_much)?;
     let share = Some(if waiting > others / 2.0 { 0.0 } else { time / (time + others) });
     if evidence.unseen >= others / 2.0 {
         return Some((share, false));
@@ -112,8 +122,11 @@ fn share_here(
     let others_roots =
         evidence.roots.iter().filter(|root| root.category != own_root).filter(is_within);
     let mut suspects = others_roots.filter(|root| root.time >= others / 4.0);
+    // Threads that compete for a CPU all seem to wait. Pieces of a scope's work outnumber its calls.
+    let waits_for =
+        |root: &Root| waiting >= LEAST_NS && (!root.is_waiting || root.calls > 2 * node.row.calls);
     // Either the scope was waiting for them, or they ran what it also runs itself.
-    if suspects.any(|root| waiting >= LEAST_NS || has_within(node, root.category)) {
+    if suspects.any(|root| waits_for(root) || has_within(node, root.category)) {
         return Some((share, false));
     }
     (node.category == own_root && node.is_recursive && waiting >= LEAST_NS).then_some((None, true))

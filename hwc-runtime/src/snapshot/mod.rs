@@ -70,7 +70,7 @@ pub fn take() -> Profile {
     let mut root = tree::build(&collected.totals, &names, &mut events);
     estimates::reconcile(&mut root, elapsed.as_nanos() as f64 * threads.len() as f64);
     inherited::mark_partial(&mut root, has_time);
-    let elsewhere = elsewhere::mark_partial(&mut root, collected.cpu.unseen);
+    let elsewhere = elsewhere::mark_partial(&mut root, collected.cpu);
     let costs = overhead::assign(&mut root);
     let mut profile = tree::into_profile(root);
     by_thread::add(&mut profile, &threads, &names, &events);
