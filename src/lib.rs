@@ -24,6 +24,8 @@
 //!   [`reset`], [`current`], [`Counter`] and [`CountingAllocator`] remain, and do nothing. The same
 //!   holds on WebAssembly, with the feature or without.
 //! - `runtime` (part of `enabled`). All other functions and types. On its own it records nothing.
+//! - `tracing`. `hwc::tracing::layer()`, which makes scopes of tracing's spans. It brings `runtime`,
+//!   and does nothing without `enabled`.
 //! - `papi`. Counts through libpapi too, which must be installed.
 #![no_std]
 
@@ -170,3 +172,7 @@ pub mod __private {
 #[doc = include_str!("../docs/by-hand.md")]
 #[doc = include_str!("../docs/numbers.md")]
 mod manual {}
+
+#[cfg(all(doctest, feature = "tracing"))]
+#[doc = include_str!("../docs/tracing.md")]
+mod tracing_manual {}

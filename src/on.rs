@@ -10,6 +10,8 @@ pub use hwc_runtime::record::{
 };
 pub use hwc_runtime::source::{CountingAllocator, Unavailable};
 pub use hwc_runtime::system::{Cache, CacheKind, SystemInfo};
+#[cfg(feature = "tracing")]
+pub use hwc_runtime::tracing;
 
 pub(crate) mod private {
     #[cfg(feature = "enabled")]

@@ -21,4 +21,6 @@ mod sort;
 pub mod source;
 pub mod system;
 mod threads;
+#[cfg(feature = "tracing")]
+pub mod tracing;
 mod tree;

@@ -20,6 +20,7 @@ pub const CASES: &[Case] = &[
     Case::new("peer-coarse-prof", TWICE_HWC, with_coarse_prof),
     Case::new("peer-puffin", TWICE_HWC, with_puffin),
     Case::new("peer-tracing", TWICE_HWC, with_tracing),
+    Case::new("tracing-layer", Target::None, with_hwc_layer),
     Case::new("peer-metrics-quanta", Target::None, with_metrics),
 ];
 
@@ -81,17 +82,28 @@ impl Layer<Registry> for Timing {
     }
 }
 
-fn with_tracing() -> Outcome {
+fn spans_under(layer: impl Layer<Registry> + Send + Sync) -> Outcome {
     #[inline(never)]
     fn measured() {
         let _span = tracing::info_span!("measured").entered();
         body();
     }
-    let total = Arc::new(AtomicU64::new(0));
-    let subscriber = Registry::default().with(Timing(total.clone()));
+    let subscriber = Registry::default().with(layer);
     tracing::subscriber::set_global_default(subscriber).map_err(|error| error.to_string())?;
-    let figure = time(measured).per_scope(1);
+    Ok(time(measured).per_scope(1))
+}
+
+fn with_tracing() -> Outcome {
+    let total = Arc::new(AtomicU64::new(0));
+    let figure = spans_under(Timing(total.clone()))?;
     assert!(total.load(Relaxed) > 0);
+    Ok(figure)
+}
+
+/// The same spans as scopes of hwc's.
+fn with_hwc_layer() -> Outcome {
+    let figure = spans_under(hwc::tracing::layer())?;
+    assert!(hwc::snapshot().category("peers::peers::measured").is_some_and(|row| row.calls > 0));
     Ok(figure)
 }
 

@@ -53,10 +53,11 @@ impl Task {
         }
     }
 
-    /// Ends a poll, and leaves the call open.
+    /// Ends a poll, and leaves the call open. Polls on several threads may overlap, and the first
+    /// to end then counts the call.
     #[inline(always)]
     pub fn suspend(&mut self, mut poll: Guard) {
-        self.end_poll(&mut poll, SUSPENDED);
+        self.end_poll(&mut poll, SUSPENDED | self.sums.flags & RESUMED);
     }
 
     /// Ends a call that is suspended, with no further poll.

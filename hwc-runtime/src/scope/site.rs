@@ -41,6 +41,7 @@ pub struct Site {
     period: u32,
     declares: [bool; 2],
     all_threads: bool,
+    is_span: bool,
     location: &'static str,
     /// `hwc simulate` looks for these in the executable.
     _marks: source::Marks,
@@ -58,14 +59,20 @@ impl Site {
         location: &'static str,
     ) -> Self {
         let (state, _marks) = (AtomicU64::new(NEW.0), source::marks(events));
-        let declares = [flops, bytes];
-        Self { state, name, events, period: sample, declares, all_threads: false, location, _marks }
+        let (period, declares, all_threads, is_span) = (sample, [flops, bytes], false, false);
+        Self { state, name, events, period, declares, all_threads, is_span, location, _marks }
     }
 
     /// Makes the scope count every thread of the process while it is open.
     pub const fn all_threads(mut self) -> Self {
         self.all_threads = true;
         self
+    }
+
+    /// The site of a span of tracing's. Its tasks are async only if they are entered again.
+    #[cfg(feature = "tracing")]
+    pub(crate) fn of_span(name: &'static str, location: &'static str) -> Self {
+        Self { is_span: true, ..Self::new(SiteName::Literal(name), &[], 1, false, false, location) }
     }
 
     /// Begins a scope that has a fixed name and declares nothing.
@@ -172,6 +179,7 @@ impl Site {
         };
         let options = Options {
             all_threads: self.all_threads,
+            is_span: self.is_span,
             declares: self.declares,
             period: if source::measures_every_call() { 1 } else { self.period },
             location: self.location,

@@ -19,8 +19,14 @@ pub fn declares(sums: &Sums) -> [bool; 2] {
     [sums.options.declares[0] || by_hand, sums.options.declares[1]]
 }
 
-/// `open` is how many of its calls have not ended.
-pub fn of(sums: &Sums, workers: Option<&WorkersTotals>, open: u64, events: &mut Events) -> Row {
+/// `open` is how many of its calls have not ended. Only a row that `is_async` has polls and latency.
+pub fn of(
+    sums: &Sums,
+    workers: Option<&WorkersTotals>,
+    open: u64,
+    is_async: bool,
+    events: &mut Events,
+) -> Row {
     let plain = More::default();
     let (more, declares) = (sums.more.as_deref().unwrap_or(&plain), declares(sums));
     let mut measures = vec![(WALL_TIME, metrics::time(events, sums, &sums.time), 0.0)];
@@ -40,7 +46,7 @@ pub fn of(sums: &Sums, workers: Option<&WorkersTotals>, open: u64, events: &mut 
         }
     }
     let has_time = events.no_time.is_none();
-    if sums.options.role == Role::Async && has_time {
+    if is_async && has_time {
         let mut latency = metrics::time(events, sums, &more.latency);
         latency.metric.own = None;
         measures.push((LATENCY, latency, 0.0));
@@ -53,13 +59,14 @@ pub fn of(sums: &Sums, workers: Option<&WorkersTotals>, open: u64, events: &mut 
     let rates = more.rates.of_rates(1e3 / events.tick).filter(|_| rates_hold);
     let measured: Vec<_> = measures.iter().map(|(name, it, _)| (*name, it.measured)).collect();
     let nanoseconds = |ticks: i64| (ticks as f64 * events.tick).round() as u64;
+    let polls = if is_async { more.polls } else { 0 };
     let mut row = Row {
         location: Some(sums.options.location).filter(|at| !at.is_empty()).map(str::to_owned),
         calls: sums.calls(),
         open,
         muted: sums.muted,
-        polls: more.polls,
-        longest_poll: (more.polls > 0 && has_time).then(|| nanoseconds(more.longest_poll)),
+        polls,
+        longest_poll: (polls > 0 && has_time).then(|| nanoseconds(more.longest_poll)),
         cancelled: more.cancelled,
         cohorts: cohorts(&measures, sums.calls(), open, declares[FLOPS]),
         metrics: measures.into_iter().map(|(name, it, _)| (name.to_owned(), it.metric)).collect(),

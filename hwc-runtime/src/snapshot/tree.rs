@@ -6,7 +6,7 @@ use crate::heap::{self, Map};
 use crate::profile::{Amount, ByName, OTHER, Profile, Row, WALL_TIME};
 use crate::sort::OrderBy;
 use crate::threads::totals::Totals;
-use crate::tree::descriptor::{CategoryId, Descriptor, Path, Place};
+use crate::tree::descriptor::{CategoryId, Descriptor, Path, Place, Role};
 use crate::tree::parallel::Balance;
 use crate::tree::series::Series;
 use crate::tree::sums::{Concurrent, Sums};
@@ -62,6 +62,9 @@ impl Node {
         let Balance { wall, busy, busiest, mean } = self.balance;
         if events.no_time.is_none() && wall > 0.0 && mean > 0.0 {
             (self.row.imbalance, self.row.parallelism) = (Some(busiest / mean), Some(busy / wall));
+        } else if self.all_threads {
+            let times = self.total("CPU_TIME").zip(self.total(WALL_TIME));
+            self.row.parallelism = times.filter(|it| it.1 > 0.0).map(|(cpu, wall)| cpu / wall);
         }
         if has_series && events.no_time.is_none() && self.row.muted == 0 {
             let weight = self.series_weight[0] / self.series_weight[1].max(1.0);
@@ -90,7 +93,13 @@ pub fn build(totals: &Totals, names: &Names, events: &mut Events) -> Node {
     let open = |sums: &Sums| sums.more.as_ref().map_or(0, |more| more.open);
     let mut still_open: Map<Descriptor, i64> = heap::map();
     let mut categories: Map<CategoryId, (u64, f64)> = heap::map();
+    // Each category's polls beyond one a call. A span with none is an ordinary scope.
+    let mut resumptions: Map<CategoryId, i64> = heap::map();
     for sums in &rows {
+        if let Some(more) = sums.more.as_ref().filter(|_| sums.options.is_span) {
+            *resumptions.entry(sums.row.descriptor.category()).or_default() +=
+                more.polls as i64 - sums.calls() as i64;
+        }
         *still_open.entry(sums.row.descriptor).or_default() += open(sums);
         let (calls, time) = categories.entry(sums.row.descriptor.category()).or_default();
         (*calls, *time) = (*calls + sums.measured, *time + sums.time.total as f64 * events.tick);
@@ -112,7 +121,9 @@ pub fn build(totals: &Totals, names: &Names, events: &mut Events) -> Node {
         if sums.calls() == 0 && sums.more.is_none() && sums.time.total == 0 && workers.is_none() {
             continue;
         }
-        let mut row = row::of(sums, workers, open as u64, events);
+        let is_resumed = || resumptions.get(&node.category).is_some_and(|&polls| polls > 0);
+        let is_async = sums.options.role == Role::Async && (!sums.options.is_span || is_resumed());
+        let mut row = row::of(sums, workers, open as u64, is_async, events);
         row.metrics.share_with(&previous);
         previous = row.metrics.clone();
         node.add(sums, row, events.tick);

@@ -100,6 +100,8 @@ pub struct Options {
     /// Whether `events` are the defaults, which nobody named.
     pub has_default_events: bool,
     pub all_threads: bool,
+    /// Whether it is a span of tracing's, which is shown as async only if it is entered again.
+    pub is_span: bool,
     pub counters: CounterSet,
     /// The counter that has the whole of `PAPI_FP_OPS`.
     pub flops_counter: Option<CounterId>,
@@ -120,6 +122,7 @@ impl Options {
             events: &[],
             has_default_events: false,
             all_threads: false,
+            is_span: false,
             counters: CounterSet::EMPTY,
             flops_counter: None,
             declares: [false; 2],
