@@ -8,6 +8,7 @@ mod names;
 mod signals;
 #[path = "../support/mod.rs"]
 mod support;
+mod timeline;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
