@@ -54,9 +54,12 @@ impl Timeline {
     }
 
     pub fn write(&mut self, buffer: &Buffer, nodes: &Arena<Node>, classes: &Arena<Class>) {
+        if !timeline::is_on() {
+            return;
+        }
         let mut all_counts = buffer.counts.items();
         let calls = buffer.calls().filter(|(call, _)| !has(call.flags, SKIPPED));
-        for (call, details) in calls.take(if timeline::is_on() { usize::MAX } else { 0 }) {
+        for (call, details) in calls {
             let (flags, node) = (call.flags, &nodes[call.node]);
             let class = &classes[node.class];
             let len =
@@ -80,13 +83,15 @@ impl Timeline {
             self.values.clear();
             // A count with a gap is no number to show, and the keys allow only all or none.
             if has(flags, COUNTED | DECLARES) && !has(flags, GAPS | UNCOUNTED) {
-                self.values.extend(events.iter().map(|event| {
+                for event in events {
                     let parts = event.iter().map(|counter| &counts[class.granted.rank(counter)]);
-                    parts.map(|count| count.used.total).sum::<i64>().max(0) as u64
-                }));
+                    self.values
+                        .push(parts.map(|count| count.used.total).sum::<i64>().max(0) as u64);
+                }
                 let work = if has(flags, DECLARES) { details.work } else { [0.0; 2] };
-                let declared = work.into_iter().zip(declares).filter(|(_, declares)| **declares);
-                self.values.extend(declared.map(|(amount, _)| amount as u64));
+                for kind in (0..2).filter(|&kind| declares[kind]) {
+                    self.values.push(work[kind] as u64);
+                }
             }
             if !has(flags, ASYNC) {
                 self.writer.call(label, call.start, call.end, &self.values);

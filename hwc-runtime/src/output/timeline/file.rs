@@ -94,6 +94,11 @@ pub fn append(events: &mut Json, waits: bool) {
         let Some(mut timeline) = timeline else { return };
         let errno = errno::errno();
         signals::without_write_signals(|| timeline.append(events));
+        if timeline.stop.is_none() && timeline.early.bytes().len() > 4 * FLUSH_BYTES {
+            // The saver has yet to open the file, and may need this CPU.
+            drop(timeline);
+            std::thread::sleep(std::time::Duration::from_millis(5));
+        }
         errno::set_errno(errno);
     }
     events.clear();
@@ -169,7 +174,7 @@ fn header() -> Json {
     let lifetime = Lifetime::own().to_string();
     json.raw(br#","lifetime":"#).string(lifetime.get(..HEADER_BYTES - 96).unwrap_or(&lifetime));
     let padding = HEADER_BYTES.saturating_sub(json.raw(b"}").bytes().len());
-    json.prefix(&[b' '; HEADER_BYTES], padding);
+    json.raw(&[b' '; HEADER_BYTES][..padding]);
     json
 }
 

@@ -1,28 +1,42 @@
 //! One thread's events.
 
 use super::file::{self, FLUSH_BYTES};
-use super::json::Json;
+use super::json::{Cursor, Fragment, Json, NUMBER_BYTES};
 use super::time::Piece;
 use crate::heap::{self, List};
 
+/// Room for all of an event but its label's text and values.
+const EVENT_BYTES: usize = 256;
+
 /// A scope's name and the names of its values, escaped once.
 pub struct Label {
-    name: Json,
-    keys: List<Json>,
+    name: Fragment,
+    /// Each with what stands before it.
+    keys: List<Fragment>,
+    /// The most that an event with this label takes.
+    bytes: usize,
 }
 
 impl Label {
     /// `keys` name the values that each call comes with: its counts and its declared work.
-    pub fn new(name: &str, keys: impl IntoIterator<Item = impl std::fmt::Display>) -> Self {
-        let key = |key| {
-            let (mut text, mut json) = (heap::Text::default(), Json::new());
-            _ = std::fmt::Write::write_fmt(&mut text, format_args!("{key}"));
-            json.string(text.as_str()).raw(b":");
-            json
+    pub fn new<'a>(name: &str, keys: impl IntoIterator<Item = &'a str>) -> Self {
+        let key = |(index, key)| {
+            let before: &[u8] = if index == 0 { br#","args":{"# } else { b"," };
+            Fragment::new(|json| json.raw(before).string(key).raw(b":"))
         };
-        let mut label = Self { name: Json::new(), keys: heap::collect(keys.into_iter().map(key)) };
-        label.name.raw(br#","name":"#).string(name);
-        label
+        let name = Fragment::new(|json| json.raw(br#","name":"#).string(name));
+        let keys = heap::collect(keys.into_iter().enumerate().map(key));
+        let values: usize = keys.iter().map(|key| key.length + NUMBER_BYTES).sum();
+        Self { bytes: EVENT_BYTES + name.length + values, name, keys }
+    }
+
+    /// Opens `args` and adds the values, if there are any.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn add_values(&self, out: &mut Cursor<'_>, values: &[u64]) -> bool {
+        for (key, &value) in self.keys.iter().zip(values) {
+            out.fragment(key).integer(value);
+        }
+        !values.is_empty() && !self.keys.is_empty()
     }
 }
 
@@ -32,10 +46,11 @@ impl Label {
 pub struct Writer {
     events: Json,
     /// What stands between an event's phase and its time: the process, the thread, and `"ts":`.
-    track: Json,
+    track: Fragment,
     /// The start of a complete event, up to the digits of the millisecond in `millisecond`.
     /// Consecutive calls mostly share it.
-    head: Json,
+    head: Fragment,
+    /// In nanoseconds.
     millisecond: u64,
     piece: Piece,
     /// The length of `events` at which they are next offered to the file.
@@ -48,17 +63,22 @@ impl Writer {
         if !super::is_on() {
             return None;
         }
-        let (mut track, mut events) = (Json::new(), Json::new());
-        track.raw(br#","pid":"#).integer(file::pid()).raw(br#","tid":"#).integer(thread);
-        track.raw(br#","ts":"#);
-        events.raw(b",\n{\"ph\":\"M\"").raw(track.bytes());
+        let track = Fragment::new(|json| {
+            json.raw(br#","pid":"#)
+                .integer(file::pid())
+                .raw(br#","tid":"#)
+                .integer(thread)
+                .raw(br#","ts":"#)
+        });
+        let mut events = Json::new();
+        events.write(EVENT_BYTES, |out| _ = out.raw(b",\n{\"ph\":\"M\"").fragment(&track));
         events.raw(br#"0,"cat":"__metadata","name":"thread_name","args":{"name":"#);
         events.string(name).raw(b"}}");
         Some(Self {
             events,
             track,
-            head: Json::new(),
-            millisecond: u64::MAX,
+            head: Fragment::new(|json| json),
+            millisecond: 1 << 63,
             piece: Piece::default(),
             flush_at: FLUSH_BYTES,
         })
@@ -67,38 +87,47 @@ impl Writer {
     /// Adds a finished call. `values` go with the label's keys, in order.
     #[inline]
     pub fn call(&mut self, label: &Label, start: u64, end: u64, values: &[u64]) {
-        self.complete_event(label, start, end);
-        if !values.is_empty() {
-            self.arguments(label, values, None);
-        }
-        self.end_event();
+        self.complete_event(label, start, end, |out| {
+            if label.add_values(out, values) {
+                out.raw(b"}");
+            }
+        });
     }
 
     /// Adds a call that had not ended by `now`, when the timeline does.
     pub fn open_call(&mut self, label: &Label, start: u64, now: u64) {
-        self.complete_event(label, start, now);
-        self.events.raw(br#","args":{"open":true}"#);
-        self.end_event();
+        self.complete_event(label, start, now, |out| _ = out.raw(br#","args":{"open":true}"#));
     }
 
     /// Adds one poll of the async call that `id` stands for.
     pub fn poll(&mut self, label: &Label, id: u64, start: u64, end: u64, values: &[u64]) {
-        self.complete_event(label, start, end);
-        self.arguments(label, values, Some(id));
-        self.end_event();
+        self.complete_event(label, start, end, |out| {
+            if label.add_values(out, values) {
+                out.raw(b",")
+            } else {
+                out.raw(br#","args":{"#)
+            };
+            out.raw(br#""call":"#).integer(id).raw(b"}");
+        });
     }
 
     /// Adds an async call that has ended, from its first poll, on a track of its own.
     pub fn async_call(&mut self, label: &Label, id: u64, start: u64, end: u64, cancelled: bool) {
         for (phase, tick) in [(b"b", start), (b"e", end.max(start))] {
             let time = self.piece.nanoseconds(tick);
-            let events = self.events.raw(b",\n{\"ph\":\"").raw(phase).raw(b"\"");
-            events.raw(self.track.bytes()).time(time).raw(label.name.bytes());
-            events.raw(br#","cat":"async","id2":{"local":""#).integer(id).raw(br#""}"#);
-            events.raw(br#","args":{"call":"#).integer(id);
-            events.raw(if cancelled { br#","cancelled":true}"# } else { b"}" });
-            self.end_event();
+            self.events.write(label.bytes, |out| {
+                out.raw(b",\n{\"ph\":\"").raw(phase).raw(b"\"");
+                out.fragment(&self.track).time(time).fragment(&label.name);
+                out.raw(br#","cat":"async","id2":{"local":""#).integer(id);
+                out.raw(br#""},"args":{"call":"#).integer(id);
+                if cancelled {
+                    out.raw(br#","cancelled":true}}"#)
+                } else {
+                    out.raw(b"}}")
+                };
+            });
         }
+        self.offer_if_due();
     }
 
     /// Writes all that has been added. Call it for each thread at a snapshot.
@@ -108,38 +137,43 @@ impl Writer {
     }
 
     #[inline]
-    fn complete_event(&mut self, label: &Label, start: u64, end: u64) {
+    fn complete_event(
+        &mut self,
+        label: &Label,
+        start: u64,
+        end: u64,
+        arguments: impl FnOnce(&mut Cursor<'_>),
+    ) {
         let (start, end) = (self.piece.nanoseconds(start), self.piece.nanoseconds(end));
-        // The axis may have begun under a millisecond ago, and JSON allows no leading zeros.
-        let millisecond = (start / 1_000_000).max(1);
-        if millisecond != self.millisecond {
-            self.move_head(millisecond);
+        if start.wrapping_sub(self.millisecond) >= 1_000_000 {
+            self.move_head(start);
         }
-        let events = self.events.raw(self.head.bytes());
-        events.three_digits(start / 1000).raw(b".").three_digits(start);
-        events.raw(br#","dur":"#).time(end.saturating_sub(start)).raw(label.name.bytes());
+        let within = start.wrapping_sub(self.millisecond) % (1 << 20);
+        self.events.write(label.bytes, |out| {
+            out.fragment(&self.head).three_digits(within / 1000).raw(b".").three_digits(within);
+            out.raw(br#","dur":"#).time(end.saturating_sub(start)).fragment(&label.name);
+            arguments(out);
+            out.raw(b"}");
+        });
+        self.offer_if_due();
     }
 
     #[cold]
-    fn move_head(&mut self, millisecond: u64) {
-        self.millisecond = millisecond;
-        self.head.clear();
-        self.head.raw(b",\n{\"ph\":\"X\"").raw(self.track.bytes()).integer(millisecond);
-    }
-
-    fn arguments(&mut self, label: &Label, values: &[u64], call: Option<u64>) {
-        let keys = label.keys.iter().map(Json::bytes).zip(values.iter().copied());
-        self.events.raw(br#","args":{"#);
-        for (index, (key, value)) in keys.chain(call.map(|id| (&br#""call":"#[..], id))).enumerate()
-        {
-            self.events.prefix(b",", index).raw(key).integer(value);
-        }
-        self.events.raw(b"}");
+    fn move_head(&mut self, time: u64) {
+        self.millisecond = time - time % 1_000_000;
+        let length = self.events.bytes().len();
+        // It is put together after the events, which spares an allocation each millisecond.
+        self.events.write(EVENT_BYTES, |out| {
+            // The axis may have begun under a millisecond ago, and JSON allows no leading zeros.
+            out.raw(b",\n{\"ph\":\"X\"").fragment(&self.track).integer((time / 1_000_000).max(1));
+        });
+        self.head.set(&self.events.bytes()[length..]);
+        self.events.truncate(length);
     }
 
     #[inline]
-    fn end_event(&mut self) {
-        if self.events.raw(b"}").bytes().len() >= self.flush_at {
+    fn offer_if_due(&mut self) {
+        if self.events.bytes().len() >= self.flush_at {
             self.offer();
         }
     }
