@@ -46,6 +46,10 @@ impl<T> List<T> {
 
     #[inline]
     pub fn insert(&mut self, index: usize, item: T) {
+        // Many nodes have one call, and room for four items would be most of their memory.
+        if self.0.capacity() == 0 {
+            self.0.reserve_exact(1);
+        }
         self.0.insert(index, item);
     }
 

@@ -45,7 +45,8 @@ impl Profile {
     /// [`Profile::finish`] once the other fields are set.
     #[doc(hidden)]
     pub fn from_tree(mut tree: Vec<Row>) -> Self {
-        let mut categories = Forest::default();
+        // Growing a list of this size would leave its earlier copies in the program's heap.
+        let mut categories = Forest { rows: Vec::with_capacity(tree.len()), ..Forest::default() };
         visit(&mut tree, &mut |node| {
             node.drop_implied_cohort();
             node.round_counts();

@@ -59,7 +59,7 @@ impl Names {
 
 /// The profile of the process so far. It is for hwc's own work only.
 pub fn take() -> Profile {
-    let mut collected = registry::lock().collect(reentry::hidden_recorder());
+    let mut collected = registry::collect(reentry::hidden_recorder());
     let names = Names::copy(&collected);
     let has_time = settings::load().has_time;
     let elapsed = if has_time { collected.elapsed } else { Default::default() };

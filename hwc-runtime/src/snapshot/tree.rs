@@ -164,7 +164,9 @@ fn take_children(
         node.children = take_children(path, nodes, children);
         (!node.children.is_empty() || !node.row.metrics.is_empty()).then_some(node)
     };
-    own.into_iter().filter_map(take).collect()
+    let mut taken = Vec::with_capacity(own.len());
+    taken.extend(own.into_iter().filter_map(take));
+    taken
 }
 
 /// Puts the calls that the tree had no room for under one row, with one child for each category.

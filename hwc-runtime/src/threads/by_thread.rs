@@ -1,7 +1,7 @@
 //! Each category's sums on each thread, in bounded memory.
 
 use super::current::Identity;
-use crate::heap::{self, List, Map, Text};
+use crate::heap::{self, Boxed, List, Map, Text};
 use crate::profile::{OTHER, Spread};
 use crate::sort::OrderBy;
 use crate::source::CounterId;
@@ -23,7 +23,7 @@ pub struct ThreadSums {
     pub worker_ticks: i64,
     counts: List<(CounterId, i64)>,
     /// Of threads that have been added up.
-    spread: Spread,
+    spread: Option<Boxed<Spread>>,
 }
 
 impl ThreadSums {
@@ -42,8 +42,8 @@ impl ThreadSums {
 
     /// How the time is spread over the threads that made calls.
     pub fn spread(&self) -> Spread {
-        let is_one = self.spread.count == 0 && self.calls > 0;
-        if is_one { Spread::of(self.ticks() as u64) } else { self.spread.clone() }
+        let own = if self.calls > 0 { Spread::of(self.ticks() as u64) } else { Spread::default() };
+        self.spread.as_deref().cloned().unwrap_or(own)
     }
 
     fn add_count(&mut self, counter: CounterId, count: i64) {
@@ -54,7 +54,7 @@ impl ThreadSums {
     }
 
     fn fold(&mut self, other: &Self) {
-        self.spread.absorb(&other.spread());
+        self.spread.get_or_insert_with(|| heap::boxed(Spread::default())).absorb(&other.spread());
         self.calls += other.calls;
         self.measured += other.measured;
         self.skipped += other.skipped;
@@ -71,7 +71,7 @@ pub struct ThreadTotals {
     pub threads: u64,
     /// How many ticks it recorded for, once it has finished.
     lifetime: Option<u64>,
-    pub categories: Map<CategoryId, ThreadSums>,
+    pub categories: Map<CategoryId, Boxed<ThreadSums>>,
 }
 
 #[derive(Clone)]
@@ -87,6 +87,10 @@ impl ThreadTotals {
         Self { identity, threads, lifetime: None, categories: heap::map() }
     }
 
+    fn category(&mut self, category: CategoryId) -> &mut ThreadSums {
+        self.categories.entry(category).or_insert_with(|| heap::boxed(ThreadSums::default()))
+    }
+
     pub fn add(&mut self, sums: &Sums) {
         let counts = || {
             let counters = sums.more.iter().flat_map(|more| &more.counters);
@@ -94,7 +98,7 @@ impl ThreadTotals {
         };
         if let Role::Worker(innermost, _) = sums.options.role {
             for scope in Ancestor::chain(innermost) {
-                let ours = self.categories.entry(scope.row.descriptor.category()).or_default();
+                let ours = self.category(scope.row.descriptor.category());
                 ours.worker_ticks += sums.time.total;
                 let credited =
                     counts().filter(|&(counter, _)| scope.row.counters.contains(counter));
@@ -105,7 +109,7 @@ impl ThreadTotals {
         if sums.calls() == 0 && sums.time.total == 0 {
             return;
         }
-        let ours = self.categories.entry(sums.row.descriptor.category()).or_default();
+        let ours = self.category(sums.row.descriptor.category());
         ours.calls += sums.calls();
         ours.measured += sums.measured;
         ours.skipped += sums.skipped;
@@ -149,7 +153,7 @@ impl ByThread {
         all.threads += 1;
         all.identity.number = all.identity.number.min(number);
         for (&category, sums) in &thread.categories {
-            all.categories.entry(category).or_default().fold(sums);
+            all.category(category).fold(sums);
         }
     }
 

@@ -35,6 +35,8 @@ pub struct Registry {
     threads: List<Handle>,
     threads_begun: u64,
     totals: Totals,
+    /// Whether a snapshot has the rows of `totals`.
+    is_lent: bool,
     /// The CPU time of finished threads.
     finished_cpu: Duration,
     began: Option<Beginning>,
@@ -72,12 +74,29 @@ pub struct Collected {
     pub interruptions: u64,
     /// How many threads could not be read.
     pub unread: usize,
+    epoch: u32,
+}
+
+impl Drop for Collected {
+    fn drop(&mut self) {
+        let mut registry = lock();
+        if registry.began.is_some_and(|began| began.epoch.number == self.epoch) {
+            registry.totals.give_back(&mut self.totals);
+            registry.is_lent = false;
+        }
+    }
+}
+
+/// What all threads have recorded. Another snapshot waits until this is dropped.
+pub fn collect(caller: *const ()) -> Collected {
+    lock::poll(|| Some(lock()).filter(|registry| !registry.is_lent)).collect(caller)
 }
 
 static REGISTRY: Lock<Registry> = Lock::new(Registry {
     threads: heap::list(),
     threads_begun: 0,
     totals: Totals::new(),
+    is_lent: false,
     finished_cpu: Duration::ZERO,
     began: None,
     misuses: heap::map(),
@@ -105,7 +124,7 @@ impl Registry {
         let number = self.began.map_or(0, |began| began.epoch.number.wrapping_add(1));
         let (epoch, instant) = (Epoch { number, origin: clock::now() }, Instant::now());
         self.began = Some(Beginning { epoch, instant, date: SystemTime::now(), cpu });
-        self.totals = Totals::new();
+        (self.totals, self.is_lent) = (Totals::new(), false);
         self.misuses.clear();
         INTERRUPTIONS.store(0, Relaxed);
         epoch
@@ -168,7 +187,7 @@ impl Registry {
         (results, waiting.len())
     }
 
-    pub fn collect(&mut self, caller: *const ()) -> Collected {
+    fn collect(&mut self, caller: *const ()) -> Collected {
         let (harvests, unread) = Self::visit(&self.threads, caller, Recorder::harvest);
         let began =
             self.began.unwrap_or_else(|| unreachable!("recording begins before a snapshot"));
@@ -177,7 +196,8 @@ impl Registry {
         for (Thread { identity, .. }, harvest) in harvests.into_inner() {
             open.push((identity, self.totals.add_finished(identity, harvest)));
         }
-        let mut totals = self.totals.clone();
+        let mut totals = self.totals.lend();
+        self.is_lent = true;
         open.into_inner().into_iter().for_each(|(thread, sums)| totals.add(thread, sums));
         let cpu = self.cpu_use().map_or(CpuUse::default(), |now| CpuUse {
             all: now.all.saturating_sub(began.cpu.all),
@@ -194,6 +214,7 @@ impl Registry {
             formulas,
             interruptions,
             unread,
+            epoch: began.epoch.number,
         }
     }
 

@@ -9,9 +9,10 @@ use crate::tree::harvest::{Harvest, Limits};
 use crate::tree::nodes::MAX_NODES;
 use crate::tree::sums::Sums;
 
-#[derive(Clone)]
 pub struct Totals {
     pub rows: Map<RowKey, Boxed<Sums>>,
+    /// In lent totals: what each row was before open calls were added to it, if it existed.
+    originals: Option<Map<RowKey, Option<Boxed<Sums>>>>,
     paths: Map<Path, ()>,
     pub by_thread: ByThread,
     /// The ticks that were hwc's own.
@@ -25,6 +26,7 @@ impl Totals {
     pub const fn new() -> Self {
         Self {
             rows: heap::map(),
+            originals: None,
             paths: heap::map(),
             by_thread: ByThread::new(),
             overhead: 0,
@@ -60,10 +62,40 @@ impl Totals {
                     self.limits.nodes = true;
                 }
             }
-            match self.rows.get_mut(&sums.row) {
-                Some(known) => known.merge(&sums),
-                None => _ = self.rows.insert(sums.row, sums),
+            if let Some(originals) = &mut self.originals {
+                originals.entry(sums.row).or_insert_with(|| self.rows.get(&sums.row).cloned());
             }
+            add_row(&mut self.rows, sums);
         }
+    }
+
+    /// Totals for a snapshot, to which open calls can be added. A copy of the rows would double the
+    /// recorder's memory, so they are moved, and must be [given back](Self::give_back).
+    pub fn lend(&mut self) -> Self {
+        Self {
+            rows: std::mem::take(&mut self.rows),
+            originals: Some(heap::map()),
+            paths: self.paths.clone(),
+            by_thread: self.by_thread.clone(),
+            refusals: self.refusals.clone(),
+            ..*self
+        }
+    }
+
+    pub fn give_back(&mut self, lent: &mut Self) {
+        for (row, original) in lent.originals.take().into_iter().flatten() {
+            lent.rows.remove(&row);
+            lent.rows.extend(original.map(|sums| (row, sums)));
+        }
+        // Threads may have finished meanwhile.
+        let newer = std::mem::replace(&mut self.rows, std::mem::take(&mut lent.rows));
+        newer.into_values().for_each(|sums| add_row(&mut self.rows, sums));
+    }
+}
+
+fn add_row(rows: &mut Map<RowKey, Boxed<Sums>>, sums: Boxed<Sums>) {
+    match rows.get_mut(&sums.row) {
+        Some(known) => known.merge(&sums),
+        None => _ = rows.insert(sums.row, sums),
     }
 }
