@@ -101,7 +101,7 @@ impl Row {
 
     /// Sets or clears the `approximate` status of its wall time. Adding rows keeps the weakest
     /// status, so without clearing, one short call path would mark a long category.
-    pub(super) fn mark_if_mostly_overhead(&mut self) {
+    pub(crate) fn mark_if_mostly_overhead(&mut self) {
         let Some(time) = self.metric(WALL_TIME) else { return };
         let marked =
             time.status == Status::Approximate && time.reason.as_deref() == Some(MOSTLY_OVERHEAD);

@@ -2,7 +2,7 @@
 
 use super::events::Events;
 use super::{Names, row, workers};
-use crate::heap::{self, Map};
+use crate::heap::{self, List, Map};
 use crate::profile::{Amount, ByName, OTHER, Profile, Row, WALL_TIME};
 use crate::sort::OrderBy;
 use crate::threads::totals::Totals;
@@ -14,9 +14,10 @@ use crate::tree::sums::{Concurrent, Sums};
 /// A node's row, and what else the passes over the tree need to know of it.
 #[derive(Default)]
 pub struct Node {
-    pub row: Box<Row>,
-    pub children: Vec<Node>,
+    pub row: Row,
+    pub children: List<Node>,
     pub category: CategoryId,
+    path: Path,
     parent: Path,
     pub declares: [bool; 2],
     pub all_threads: bool,
@@ -39,7 +40,7 @@ impl Node {
 
     fn add(&mut self, sums: &Sums, row: Row, tick: f64) {
         match self.row.metrics.is_empty() {
-            true => *self.row = row,
+            true => self.row = row,
             false => self.row.absorb(row),
         }
         self.declares = [0, 1].map(|kind| self.declares[kind] || row::declares(sums)[kind]);
@@ -76,7 +77,7 @@ impl Node {
 
 /// The root of the tree, which has no row.
 pub fn build(totals: &Totals, names: &Names, events: &mut Events) -> Node {
-    let mut rows: Vec<&Sums> = totals.rows.values().map(|sums| &**sums).collect();
+    let mut rows: Vec<&Sums> = totals.rows.values().collect();
     rows.retain(|sums| sums.row.descriptor.category() != CategoryId::NONE);
     rows.order_by_key(|sums| (sums.row.descriptor, sums.row.place.path));
     for sums in &rows {
@@ -84,7 +85,7 @@ pub fn build(totals: &Totals, names: &Names, events: &mut Events) -> Node {
     }
     let workers = workers::totals(totals, events);
     // A parent from before a reset is credited with its workers, though it has no calls.
-    let absent = workers.iter().filter(|(row, _)| !totals.rows.contains_key(*row));
+    let absent = workers.iter().filter(|(row, _)| totals.rows.get(row).is_none());
     let absent: Vec<_> =
         absent.map(|(&row, it)| Sums::new(Default::default(), 0, row, it.options)).collect();
     rows.extend(&absent);
@@ -105,18 +106,26 @@ pub fn build(totals: &Totals, names: &Names, events: &mut Events) -> Node {
         (*calls, *time) = (*calls + sums.measured, *time + sums.time.total as f64 * events.tick);
     }
 
-    let (mut nodes, mut order): (Map<Path, Node>, Vec<Path>) = (heap::map(), Vec::new());
+    // A list this large goes back to the system when it is freed, if it is on the private heap.
+    let (mut nodes, mut indexes): (List<Node>, Map<Path, usize>) = (heap::list(), heap::map());
+    nodes.reserve(rows.len());
     let mut previous = ByName::new();
     for sums in rows {
         let left = still_open.entry(sums.row.descriptor).or_default();
         let open = open(sums).min(*left).max(0);
         *left -= open;
         let workers = workers.get(&sums.row);
-        let node = nodes.entry(sums.row.place.path).or_insert_with(|| {
-            order.push(sums.row.place.path);
-            let (category, parent) = (sums.row.descriptor.category(), sums.row.place.parent);
-            Node { category, parent, ..Node::default() }
+        let index = *indexes.entry(sums.row.place.path).or_insert_with(|| {
+            let (category, place) = (sums.row.descriptor.category(), sums.row.place);
+            nodes.push(Node {
+                category,
+                path: place.path,
+                parent: place.parent,
+                ..Node::default()
+            });
+            nodes.len() - 1
         });
+        let node = &mut nodes[index];
         // Such sums only keep the place of a scope that has moved, for its children.
         if sums.calls() == 0 && sums.more.is_none() && sums.time.total == 0 && workers.is_none() {
             continue;
@@ -132,15 +141,11 @@ pub fn build(totals: &Totals, names: &Names, events: &mut Events) -> Node {
         }
     }
 
-    let mut children: Map<Path, Vec<Path>> = heap::map();
-    for path in order {
-        let parent = nodes[&path].parent;
-        let is_placed = parent == Place::ROOT.path || nodes.contains_key(&parent);
-        children
-            .entry(if is_placed { parent } else { Place::OVERFLOW.path })
-            .or_default()
-            .push(path);
-        let Some(node) = nodes.get_mut(&path) else { continue };
+    let mut children: Map<Path, Vec<usize>> = heap::map();
+    for (index, node) in nodes.iter_mut().enumerate() {
+        let is_placed = node.parent == Place::ROOT.path || indexes.contains_key(&node.parent);
+        let parent = if is_placed { node.parent } else { Place::OVERFLOW.path };
+        children.entry(parent).or_default().push(index);
         let (calls, time) = categories[&node.category];
         let matters = !events.is_large || time * 1000.0 >= events.elapsed as f64;
         node.complete(names, events, calls > 1 && matters);
@@ -155,28 +160,29 @@ pub fn build(totals: &Totals, names: &Names, events: &mut Events) -> Node {
 
 fn take_children(
     parent: Path,
-    nodes: &mut Map<Path, Node>,
-    children: &mut Map<Path, Vec<Path>>,
-) -> Vec<Node> {
-    let own = children.remove(&parent).unwrap_or_default();
-    let take = |path: Path| {
-        let mut node = nodes.remove(&path)?;
-        node.children = take_children(path, nodes, children);
-        (!node.children.is_empty() || !node.row.metrics.is_empty()).then_some(node)
-    };
-    let mut taken = Vec::with_capacity(own.len());
-    taken.extend(own.into_iter().filter_map(take));
+    nodes: &mut [Node],
+    children: &mut Map<Path, Vec<usize>>,
+) -> List<Node> {
+    let (own, mut taken) = (children.remove(&parent).unwrap_or_default(), heap::list());
+    taken.reserve_exact(own.len());
+    for index in own {
+        let mut node = std::mem::take(&mut nodes[index]);
+        node.children = take_children(node.path, nodes, children);
+        if !node.children.is_empty() || !node.row.metrics.is_empty() {
+            taken.push(node);
+        }
+    }
     taken
 }
 
 /// Puts the calls that the tree had no room for under one row, with one child for each category.
-fn add_overflow(root: &mut Node, mut homeless: Vec<Node>) {
+fn add_overflow(root: &mut Node, mut homeless: List<Node>) {
     let (mut flat, mut places): (Vec<Node>, Map<CategoryId, usize>) = (Vec::new(), heap::map());
     homeless.reverse();
     while let Some(mut node) = homeless.pop() {
         homeless.append(&mut node.children);
         match places.get(&node.category) {
-            Some(&at) => flat[at].row.absorb(*node.row),
+            Some(&at) => flat[at].row.absorb(node.row),
             None => {
                 places.insert(node.category, flat.len());
                 flat.push(node);
@@ -192,8 +198,8 @@ fn add_overflow(root: &mut Node, mut homeless: Vec<Node>) {
     for node in flat {
         let known = other.children.iter().take(known.map_or(0, |_| usize::MAX));
         match known.into_iter().position(|child| child.category == node.category) {
-            _ if node.category == CategoryId::OTHER => other.row.absorb(*node.row),
-            Some(at) => other.children[at].row.absorb(*node.row),
+            _ if node.category == CategoryId::OTHER => other.row.absorb(node.row),
+            Some(at) => other.children[at].row.absorb(node.row),
             None => other.children.push(node),
         }
     }
@@ -202,13 +208,15 @@ fn add_overflow(root: &mut Node, mut homeless: Vec<Node>) {
 
 pub fn into_profile(root: Node) -> Profile {
     fn into_row(node: Node) -> Row {
-        let mut row = *node.row;
+        let mut row = node.row;
         // A call's self time is within its total, but a recursion that spans threads sums it over them.
         let spans_threads = node.is_recursive && node.workers.is_some();
         if let Some(time) = row.metrics.get_mut(WALL_TIME).filter(|_| spans_threads) {
             time.own = time.own.zip(time.total).map(|(own, total)| own.min(total));
         }
-        row.children = node.children.into_iter().map(into_row).collect();
+        // The node and its category then share the metric, where marking both would copy it.
+        row.mark_if_mostly_overhead();
+        row.children = node.children.into_inner().into_iter().map(into_row).collect();
         row
     }
     let mut profile = Profile::from_tree(into_row(root).children);

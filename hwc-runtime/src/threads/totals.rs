@@ -1,8 +1,14 @@
 //! The sums of all threads.
 
+use std::hash::BuildHasher;
+
+use hashbrown::HashTable;
+use hashbrown::hash_table::Entry;
+use rustc_hash::FxBuildHasher;
+
 use super::by_thread::ByThread;
 use super::current::Identity;
-use crate::heap::{self, Boxed, List, Map};
+use crate::heap::{self, Boxed, Heap, List, Map};
 use crate::source::{CounterSet, Unavailable};
 use crate::tree::descriptor::{CategoryId, Path, Place, RowKey};
 use crate::tree::harvest::{Harvest, Limits};
@@ -10,7 +16,7 @@ use crate::tree::nodes::MAX_NODES;
 use crate::tree::sums::Sums;
 
 pub struct Totals {
-    pub rows: Map<RowKey, Boxed<Sums>>,
+    pub rows: Rows,
     /// In lent totals: what each row was before open calls were added to it, if it existed.
     originals: Option<Map<RowKey, Option<Boxed<Sums>>>>,
     paths: Map<Path, ()>,
@@ -25,7 +31,7 @@ pub struct Totals {
 impl Totals {
     pub const fn new() -> Self {
         Self {
-            rows: heap::map(),
+            rows: Rows(HashTable::new_in(Heap)),
             originals: None,
             paths: heap::map(),
             by_thread: ByThread::new(),
@@ -63,9 +69,11 @@ impl Totals {
                 }
             }
             if let Some(originals) = &mut self.originals {
-                originals.entry(sums.row).or_insert_with(|| self.rows.get(&sums.row).cloned());
+                originals
+                    .entry(sums.row)
+                    .or_insert_with(|| self.rows.get(&sums.row).cloned().map(heap::boxed));
             }
-            add_row(&mut self.rows, sums);
+            self.rows.add(sums);
         }
     }
 
@@ -84,18 +92,43 @@ impl Totals {
 
     pub fn give_back(&mut self, lent: &mut Self) {
         for (row, original) in lent.originals.take().into_iter().flatten() {
-            lent.rows.remove(&row);
-            lent.rows.extend(original.map(|sums| (row, sums)));
+            if let Entry::Occupied(changed) = lent.rows.entry(&row) {
+                changed.remove();
+            }
+            original.into_iter().for_each(|sums| lent.rows.add(sums));
         }
         // Threads may have finished meanwhile.
         let newer = std::mem::replace(&mut self.rows, std::mem::take(&mut lent.rows));
-        newer.into_values().for_each(|sums| add_row(&mut self.rows, sums));
+        newer.0.into_iter().for_each(|sums| self.rows.add(sums));
     }
 }
 
-fn add_row(rows: &mut Map<RowKey, Boxed<Sums>>, sums: Boxed<Sums>) {
-    match rows.get_mut(&sums.row) {
-        Some(known) => known.merge(&sums),
-        None => _ = rows.insert(sums.row, sums),
+/// Sums by the key that is in them, which is too large to keep twice.
+#[derive(Default)]
+pub struct Rows(HashTable<Boxed<Sums>, Heap>);
+
+impl Rows {
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn values(&self) -> impl Iterator<Item = &Sums> {
+        self.0.iter().map(|sums| &**sums)
+    }
+
+    pub fn get(&self, row: &RowKey) -> Option<&Sums> {
+        self.0.find(FxBuildHasher.hash_one(row), |sums| sums.row == *row).map(|sums| &**sums)
+    }
+
+    fn entry(&mut self, row: &RowKey) -> Entry<'_, Boxed<Sums>, Heap> {
+        let hash = |row: &RowKey| FxBuildHasher.hash_one(row);
+        self.0.entry(hash(row), |sums| sums.row == *row, |sums| hash(&sums.row))
+    }
+
+    fn add(&mut self, sums: Boxed<Sums>) {
+        match self.entry(&sums.row) {
+            Entry::Occupied(mut known) => known.get_mut().merge(&sums),
+            Entry::Vacant(place) => _ = place.insert(sums),
+        }
     }
 }
