@@ -36,8 +36,8 @@ pub struct Events {
     pub elapsed: u64,
     /// Why there is no wall time, in a simulation.
     pub no_time: Option<Unavailable>,
-    /// A large profile has remedies only in its notes, and series only for rows that matter. They
-    /// would otherwise be most of the file.
+    /// A large profile has remedies only in its notes, series only for rows that matter, and no
+    /// entries for default events that the machine lacks. They would otherwise be most of the file.
     pub is_large: bool,
     /// Thousands of rows share each.
     reasons: HashMap<String, Arc<str>>,

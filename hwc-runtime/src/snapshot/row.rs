@@ -31,6 +31,10 @@ pub fn of(
     let (more, declares) = (sums.more.as_deref().unwrap_or(&plain), declares(sums));
     let mut measures = vec![(WALL_TIME, metrics::time(events, sums, &sums.time), 0.0)];
     for &event in sums.options.events {
+        let known = events.learn(event, sums.options);
+        if events.is_large && events.known[known].is_missing_quietly() {
+            continue;
+        }
         measures.push((event.name(), metrics::count(events, event, sums, workers), 0.0));
     }
     for (kind, name) in DECLARED.into_iter().enumerate() {
