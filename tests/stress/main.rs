@@ -160,7 +160,11 @@ fn call_paths_past_the_limit_are_still_counted() {
         }
         let profile = hwc::snapshot();
         assert_eq!(profile.categories.iter().map(|row| row.calls).sum::<u64>(), 600 + 600 * 600);
-        assert!(profile.walk().count() <= 131_072 && profile.notes.concat().contains("call paths"));
+        // Past the limit, each category has one more node, under `(other)`.
+        let overflow = profile.node(&["(other)"]).unwrap().children.len() + 1;
+        assert!(profile.walk().count() - overflow <= 131_072 && overflow <= 1201);
+        assert!(names.iter().all(|name| calls(&profile, name) == 600));
+        assert!(profile.notes.concat().contains("call paths"));
     });
 }
 

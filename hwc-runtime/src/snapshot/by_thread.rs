@@ -4,19 +4,22 @@ use std::collections::HashMap;
 
 use super::Names;
 use super::events::Events;
+use crate::heap;
 use crate::profile::{Amount, Metric, Profile, Row, Spread, Status, ThreadRow, WALL_TIME};
+use crate::sort::OrderBy;
 use crate::threads::by_thread::{ThreadSums, ThreadTotals};
 
 pub fn add(profile: &mut Profile, threads: &[ThreadTotals], names: &Names, events: &Events) {
     let labels = labels(threads);
-    let mut by_name: HashMap<&str, Vec<(usize, &ThreadSums)>> = HashMap::new();
+    let mut all = heap::list();
     for (index, thread) in threads.iter().enumerate() {
-        for (&category, sums) in &thread.categories {
-            by_name.entry(names.get(category)).or_default().push((index, sums));
-        }
+        all.extend(thread.categories.iter().map(|(&id, sums)| (names.get(id), (index, &**sums))));
     }
+    all.order_by_key(|part| part.0);
     for row in &mut profile.categories {
-        let Some(parts) = by_name.get(row.name.as_str()) else { continue };
+        let first = all.partition_point(|part| part.0 < row.name.as_str());
+        let parts = all[first..].iter().take_while(|part| part.0 == row.name).map(|part| part.1);
+        let parts = &parts.collect::<Vec<_>>();
         if events.no_time.is_none() {
             row.threads = Some(spread(parts, events.tick)).filter(|spread| spread.count > 0);
         }
