@@ -2,6 +2,10 @@
 
 #[path = "../../overhead/case.rs"]
 mod case;
+#[path = "../../overhead/irregular.rs"]
+mod irregular;
+#[path = "../../overhead/pauses.rs"]
+mod pauses;
 mod peers;
 #[path = "../../overhead/rounds.rs"]
 mod rounds;
@@ -11,9 +15,12 @@ mod scale;
 mod scopes;
 #[path = "../../overhead/services.rs"]
 mod services;
+#[path = "../../overhead/shapes.rs"]
+mod shapes;
 #[path = "../../overhead/timing.rs"]
 mod timing;
 
 fn main() -> std::process::ExitCode {
-    rounds::main(&[scopes::CASES, peers::CASES, services::CASES, scale::CASES].concat())
+    let hwc = [scopes::CASES, irregular::CASES, services::CASES, pauses::CASES, scale::CASES];
+    rounds::main(&[&hwc.concat(), peers::CASES].concat())
 }

@@ -98,7 +98,9 @@ impl Recorder {
             if others > all / 5 {
                 let concurrent = &mut self.sums_of(node).more().concurrent;
                 concurrent.others += others;
-                concurrent.while_waiting += if (own as f64) < wall / 4.0 { others } else { 0 };
+                // A thread that only lacked a CPU has had about as much time as each other one.
+                let is_waiting = (own as f64) < wall / 4.0 && own * 8 < others;
+                concurrent.while_waiting += if is_waiting { others } else { 0 };
             }
         }
     }
