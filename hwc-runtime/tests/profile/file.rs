@@ -212,6 +212,7 @@ fn contradictions_are_named() {
         (time, "histogram", json!([1, 2, 3]), "without a count"),
         (time, "histogram", json!([u64::MAX, 1]), "impossible bucket"),
         (row, "series", json!({"step": 1, "calls": [1], "time": []}), "series"),
+        (row, "derived", (0..1025).map(|n| (n.to_string(), n)).collect(), "more than 1024"),
         ("", "categories", twice, "occurs twice"),
     ] {
         let mut file = fixed_keys();

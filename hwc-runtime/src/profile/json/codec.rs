@@ -13,6 +13,7 @@ use std::io::{self, Write};
 pub(super) use json_event_parser::JsonEvent as Event;
 use json_event_parser::LowLevelJsonSerializer;
 
+use super::MAX_COLUMNS;
 use super::reader::{Fault, Reader, Token};
 use crate::profile::{Amount, ByName};
 
@@ -362,10 +363,16 @@ impl<T: Json + Clone> Json for ByName<T> {
 
     #[inline]
     fn read<'a>(&mut self, first: Token<'a>, from: &mut Reader<'a>) -> Result<(), Fault> {
-        let mut map = BTreeMap::new();
-        map.read(first, from)?;
-        *self = map.into();
-        Ok(())
+        from.object(first, &mut |name, first, from| {
+            // Each insertion may move all the entries, so their number is bounded here.
+            if self.len() >= MAX_COLUMNS {
+                return Err(Fault::new(format_args!("there are more than {MAX_COLUMNS} names")));
+            }
+            let mut value = T::default();
+            value.read(first, from)?;
+            let known = self.insert(name.to_owned(), value);
+            known.map_or(Ok(()), |_| Err(Fault::new("the key occurs twice")))
+        })
     }
 
     fn is_blank(&self) -> bool {

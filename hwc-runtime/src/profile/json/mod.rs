@@ -122,8 +122,8 @@ fn check_rows(rows: &[Row]) -> Result<(), String> {
         } else if row.series.as_ref().is_some_and(|s| s.step == 0 || s.calls.len() != s.time.len())
         {
             "has a series with no step, or with more or fewer times than calls"
-        } else if row.metrics.len().max(row.cohorts.len()).max(row.derived.len()) > MAX_COLUMNS {
-            "has too many metrics, cohorts or derived values"
+        } else if row.cohorts.len() > MAX_COLUMNS {
+            "has too many cohorts"
         } else {
             check_rows(&row.children)?;
             continue;

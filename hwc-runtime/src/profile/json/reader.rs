@@ -142,7 +142,7 @@ impl<'a> Reader<'a> {
     }
 
     /// The first token of the next value.
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Result<Token<'a>, Fault> {
         let lexer = &mut self.lexer;
         Ok(match lexer.ws_peek().ok_or(Expect::Value)? {
