@@ -41,21 +41,27 @@ fn check(machine: usize) {
     // The fake runs one thread at a time. They all stay alive, as a pool's do.
     let (one_at_a_time, all) = (Mutex::new(()), Barrier::new(THREADS));
     std::thread::scope(|threads| {
-        for _ in 0..THREADS {
-            threads.spawn(|| {
-                let running = one_at_a_time.lock();
-                let id = kernel.machine().spawn();
-                kernel.machine().switch_to(id);
-                call(&POOL, 100);
-                drop(running);
-                all.wait();
-            });
-        }
+        let thread = || {
+            let running = one_at_a_time.lock();
+            let id = kernel.machine().spawn();
+            kernel.machine().switch_to(id);
+            call(&POOL, 100);
+            drop(running);
+            all.wait();
+        };
+        let pool: Vec<_> = (0..THREADS).map(|_| threads.spawn(thread)).collect();
+        // Unlike the end of the scope, a join waits until the thread has closed its counters.
+        pool.into_iter().for_each(|thread| thread.join().unwrap());
     });
     kernel.machine().switch_to(1);
 
     let profile = snapshot();
-    let flops_status = if name == "Grace" { Status::Approximate } else { Status::Measured };
+    // Neoverse counts mispredicted paths, and Intel leaves open how its E-cores count an FMA.
+    let flops_status = if ["Grace", "Arrow Lake"].contains(&name) {
+        Status::Approximate
+    } else {
+        Status::Measured
+    };
     for (category, calls) in [("default", 10), ("pool", THREADS as u64)] {
         let [cycles, instructions, flops] = usual(100 * calls);
         assert_eq!(value(&profile, category, 0), Some((Status::Measured, cycles)));
@@ -94,7 +100,8 @@ fn the_readmes_example_and_a_pool_of_256_threads_get_the_right_counts_and_status
     for (machine, (name, ..)) in MACHINES.iter().enumerate() {
         let mut command = Command::new(std::env::current_exe().unwrap());
         let output = command.args(["--exact", &test]).env("TEST_MACHINE", machine.to_string());
-        let text = String::from_utf8(output.output().unwrap().stdout).unwrap();
+        let output = output.output().unwrap();
+        let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
         assert!(text.contains("1 passed"), "{name}: {text}");
     }
 }

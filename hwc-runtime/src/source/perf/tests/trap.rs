@@ -16,7 +16,8 @@ thread_local! {
 }
 
 pub fn set_register(register: u32, value: u64) {
-    REGISTERS.with_borrow_mut(|registers| registers.insert(register, value));
+    // A thread closes its counters after its thread-locals are gone.
+    _ = REGISTERS.try_with(|registers| registers.borrow_mut().insert(register, value));
 }
 
 pub fn take_named() -> Vec<u32> {
