@@ -6,6 +6,7 @@ mod support;
 mod allocation;
 mod custom;
 mod docs;
+mod groups;
 #[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
 mod libpfm;
 mod names;

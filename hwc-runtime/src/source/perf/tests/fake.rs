@@ -313,14 +313,15 @@ impl Kernel for Fake {
 
     fn close(&self, event: Fd) {
         let machine = &mut *self.machine();
-        let (leader, ..) = *machine.events.get(&event).expect("an open event");
+        let (leader, target, thread) = *machine.events.get(&event).expect("an open event");
+        let last = if target == Target::CallingThread { thread } else { ThreadId::MAX };
         if machine.events.contains_key(&leader) && leader != event {
             machine.copies(leader).for_each(|group| group.members.retain(|it| it.event != event));
         } else {
             machine
                 .threads
-                .values_mut()
-                .for_each(|groups| groups.retain(|it| it.leader() != event));
+                .range_mut(thread..=last)
+                .for_each(|(_, groups)| groups.retain(|it| it.leader() != event));
         }
         machine.events.remove(&event);
         machine.schedule();
