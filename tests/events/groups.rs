@@ -12,7 +12,7 @@ fn columns(totals: &[(&str, Option<u64>)]) -> Vec<(String, f64)> {
     let mut profile = Profile { categories: vec![row], ..Profile::default() };
     profile.finish();
     assert_eq!(profile.notes, [""; 0]);
-    profile.categories[0].derived.iter().map(|(name, value)| (name.clone(), value.number)).collect()
+    profile.categories[0].derived.iter().map(|(name, value)| (name.to_string(), *value)).collect()
 }
 
 #[test]

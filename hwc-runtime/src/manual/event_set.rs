@@ -78,20 +78,6 @@ impl<T: Events> EventSet<T> {
             Ok(Self { interval: Interval::new(T::ALL, true)?, counts: Counts::ZERO })
         }
 
-        /// Starts counting from zero.
-        pub fn start(&mut self) -> Result<(), Error> {
-            if self.interval.is_running() { Err(Error::AlreadyRunning) } else { self.interval.start() }
-        }
-
-        /// Stops counting. The counts stay until the next start or reset.
-        pub fn stop(&mut self) -> Result<(), Error> {
-            if !self.interval.is_running() {
-                return Err(Error::NotRunning);
-            }
-            self.interval.stop();
-            self.keep_counts()
-        }
-
         fn keep_counts(&mut self) -> Result<(), Error> {
             let (counts, short) = self.read().ok_or(Error::Reentered)?;
             self.counts = counts;
@@ -100,8 +86,7 @@ impl<T: Events> EventSet<T> {
 
         /// Sets the counts to zero. A running set goes on from there.
         pub fn reset(&mut self) -> Result<(), Error> {
-            let was_running = self.interval.is_running();
-            self.interval.stop();
+            let was_running = self.interval.stop();
             self.counts = Counts::ZERO;
             if was_running { self.interval.start() } else { Ok(()) }
         }
@@ -111,6 +96,18 @@ impl<T: Events> EventSet<T> {
             let so_far = self.interval.is_running().then(|| self.read()).flatten();
             so_far.map_or(self.counts, |(counts, _)| counts)
         }
+    }
+
+    /// Starts counting from zero.
+    #[inline(always)]
+    pub fn start(&mut self) -> Result<(), Error> {
+        self.interval.start()
+    }
+
+    /// Stops counting. The counts stay until the next start or reset.
+    #[inline(always)]
+    pub fn stop(&mut self) -> Result<(), Error> {
+        if self.interval.stop() { self.keep_counts() } else { Err(Error::NotRunning) }
     }
 
     /// The count of one of the set's events: so far, if the set is running.

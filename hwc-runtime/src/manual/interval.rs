@@ -74,18 +74,23 @@ impl Interval {
         self.is_running
     }
 
-    /// Starts from zero. It must not be running.
-    #[inline(always)]
-    pub fn start(&mut self) -> Result<(), Error> {
-        self.is_running = current::start_interval(self.id)
-            || self.prepare().is_some() && current::start_interval(self.id);
-        if self.is_running { Ok(()) } else { Err(Error::Reentered) }
-    }
+    // Every user goes through these two, so that their frames are part of what is calibrated.
+    own_code! {
+        /// Starts from zero, unless it is running.
+        pub fn start(&mut self) -> Result<(), Error> {
+            if self.is_running {
+                return Err(Error::AlreadyRunning);
+            }
+            self.is_running = current::start_interval(self.id)
+                || self.prepare().is_some() && current::start_interval(self.id);
+            if self.is_running { Ok(()) } else { Err(Error::Reentered) }
+        }
 
-    #[inline(always)]
-    pub fn stop(&mut self) {
-        current::stop_interval(self.id);
-        self.is_running = false;
+        /// Says whether it was running.
+        pub fn stop(&mut self) -> bool {
+            current::stop_interval(self.id);
+            std::mem::take(&mut self.is_running)
+        }
     }
 }
 
@@ -103,9 +108,13 @@ fn probe(descriptor: Descriptor, calls: u32) {
         let mut recorder = own.recorder()?;
         recorder.add_interval(descriptor).inspect(|id| _ = recorder.activate(id.class))
     });
-    for id in std::iter::repeat_n(id.flatten(), calls as usize).flatten() {
-        current::start_interval(id);
-        current::stop_interval(id);
+    let Some(id) = id.flatten() else { return };
+    // Calibration reads the interval afterwards, so it is not removed.
+    let interval = Interval { descriptor, id, is_running: false, thread: PhantomData };
+    let mut interval = std::mem::ManuallyDrop::new(interval);
+    for _ in 0..calls {
+        _ = interval.start();
+        interval.stop();
     }
 }
 

@@ -8,8 +8,8 @@ use crate::process::settings;
 use crate::source::{CounterId, CounterSet};
 use crate::tree::catalog;
 use crate::tree::descriptor::{CategoryId, Descriptor, Options, Probe, Role};
-use crate::tree::flags::{Flags, SAMPLED};
-use crate::tree::interval::IntervalId;
+use crate::tree::flags::{Flags, OBSERVE_NEXT, SAMPLED};
+use crate::tree::interval::{IntervalId, Measurement};
 use crate::tree::overhead::Cost;
 use crate::tree::recorder::Recorder;
 
@@ -29,6 +29,11 @@ impl Least {
         for (counter, count) in counts.filter(|(counter, _)| counter.is_calibrated()) {
             self.counts.entry(counter).and_modify(|it| *it = count.min(*it)).or_insert(count);
         }
+    }
+
+    fn add_interval(&mut self, read: &Measurement<'_>) {
+        let counts = read.counters.iter().zip(read.counts);
+        self.add(read.ticks, counts.filter_map(|(counter, count)| Some((counter, (*count)?))));
     }
 
     /// What each of `calls` adds to `base`.
@@ -72,7 +77,7 @@ fn plan(recorder: &mut Recorder, entering: Option<usize>) -> Option<(List<usize>
     });
     let due = Some(heap::collect(due)).filter(|due| !due.is_empty())?;
 
-    // Calibration must not make the counters of open scopes take turns.
+    // Calibration must not multiplex the counters of open scopes.
     let own = entering.map_or(CounterSet::EMPTY, |class| recorder.classes.at(class).granted);
     let at_hand = all & (sets.counters.in_use() | own);
     let mut fits = |counters| {
@@ -94,6 +99,9 @@ fn measure_all(
     entering: Option<usize>,
 ) -> Option<()> {
     let meter = scratch.recorder()?.add_interval(meter)?;
+    let pauses = |_, calls| (0..calls).for_each(|_| _ = current::own_work(|_| ()));
+    let (cost, _) = measure(scratch, meter, Probe(pauses), Descriptor::NONE, 2)?;
+    scratch.recorders()?.iter_mut().for_each(|it| it.pause_cost.update(cost.clone()));
     for &index in due {
         let [real, mut probing] = scratch.recorders()?;
         let class = real.classes.at(index);
@@ -104,9 +112,6 @@ fn measure_all(
             measure_class(scratch, index, meter);
         }
     }
-    let pauses = |_, calls| (0..calls).for_each(|_| _ = current::own_work(|_| ()));
-    let (cost, _) = measure(scratch, meter, Probe(pauses), Descriptor::NONE, 2)?;
-    scratch.recorders()?[0].pause_cost.update(cost);
     Some(())
 }
 
@@ -124,8 +129,23 @@ fn measure_class(scratch: &mut Scratch<'_>, index: usize, meter: IntervalId) -> 
     };
     let (cost, mut inner) = measure_as(scratch, 0)?;
     if options.role == Role::Interval {
-        let interval = scratch.recorder()?.add_interval(descriptor)?;
-        inner = around(scratch, interval, &|| (), None)?.each(&Least::default(), 1);
+        let mut least = Least::default();
+        for _ in 0..TRIALS {
+            scratch.run(|| options.probe.0(descriptor, 1));
+            let mut recorder = scratch.recorder()?;
+            let interval = recorder.newest_interval()?;
+            least.add_interval(&recorder.interval(interval)?);
+        }
+        inner = least.each(&Least::default(), 1);
+    }
+    let mut observing = Cost::default();
+    if options.role == Role::Scope && !cost.counts.is_empty() {
+        scratch.recorder()?.begin_probes(OBSERVE_NEXT);
+        let observed = measure(scratch, meter, options.probe, descriptor, 1)?.0;
+        let extra = |&(counter, count): &(CounterId, i64)| {
+            Some((counter, (count - cost.counts.iter().find(|it| it.0 == counter)?.1).max(0)))
+        };
+        observing.counts.extend(observed.counts.iter().filter_map(extra));
     }
     let may_skip = options.period > 1 || settings::loaded()?.mute_below.is_some();
     let skipped = if may_skip { measure_as(scratch, SAMPLED)?.0 } else { Cost::default() };
@@ -140,6 +160,7 @@ fn measure_class(scratch: &mut Scratch<'_>, index: usize, meter: IntervalId) -> 
     }
     class.costs[0].update(cost);
     class.costs[1].update(skipped);
+    class.observing.update(observing);
     (class.calibrated, class.was_multiplexed) =
         (Some(all), probing.event_sets.counters.is_multiplexed());
     Some(())
@@ -179,9 +200,7 @@ fn around(
             current::stop_interval(interval);
         });
         let mut recorder = scratch.recorder()?;
-        let read = recorder.interval(interval)?;
-        let counts = read.counters.iter().zip(read.counts);
-        least.add(read.ticks, counts.filter_map(|(counter, count)| Some((counter, (*count)?))));
+        least.add_interval(&recorder.interval(interval)?);
         if let Some(inner) = &mut inner {
             let (ticks, counts) = recorder.take_probes();
             inner.add(ticks, counts.iter().copied());

@@ -12,6 +12,9 @@ pub struct EventSet {
     /// The reading at the start of the present pause, if the set was in use then.
     pub at_pause: List<u64>,
     pub is_paused: bool,
+    /// The reading at the end of the last pause, if the set was in use then.
+    pub at_resume: List<u64>,
+    pub has_resumed: bool,
     /// The counters for which that reading is the first.
     pub first_read: CounterSet,
     /// How many of its scopes have ended during the pause.
@@ -56,8 +59,17 @@ impl EventSets {
         let mut at_pause = heap::list();
         at_pause.resize(words, 0);
         let first_read = CounterSet::EMPTY;
-        let set =
-            EventSet { id, wanted, granted, at_pause, is_paused: false, first_read, releases: 0 };
+        let set = EventSet {
+            id,
+            wanted,
+            granted,
+            at_resume: at_pause.clone(),
+            has_resumed: false,
+            at_pause,
+            is_paused: false,
+            first_read,
+            releases: 0,
+        };
         self.sets.push(set);
         if !calibrated.is_empty() {
             self.sets.rotate_right(1);

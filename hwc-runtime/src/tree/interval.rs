@@ -57,6 +57,13 @@ impl Recorder {
         Some(IntervalId { recorder: self.first_token, index, class })
     }
 
+    /// The interval that was added last, if none has been removed.
+    pub fn newest_interval(&self) -> Option<IntervalId> {
+        let index = self.intervals.len().checked_sub(1)?;
+        let class = self.classes.number(self.intervals[index].as_ref()?.class);
+        Some(IntervalId { recorder: self.first_token, index, class })
+    }
+
     /// The interval must not be running.
     pub fn remove_interval(&mut self, id: IntervalId) {
         if self.has_interval(id) {

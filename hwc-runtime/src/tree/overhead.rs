@@ -33,6 +33,8 @@ pub struct ClassCounter {
 pub struct Class {
     /// Of a measured call, and of a skipped one.
     pub costs: [Cost; 2],
+    /// What an observed call adds to that, outside its two pauses.
+    pub observing: Cost,
     /// The ticks that an empty call reads.
     pub inner_ticks: i64,
     /// The counters that the thread could have.
@@ -56,6 +58,7 @@ impl Class {
     ) -> Self {
         Self {
             costs: Default::default(),
+            observing: Cost::default(),
             inner_ticks: 0,
             counters: heap::collect(
                 granted.iter().map(|counter| ClassCounter { id: counter, inner: 0 }),

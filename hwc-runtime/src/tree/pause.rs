@@ -2,9 +2,10 @@
 
 use super::arena::Id;
 use super::drain::LONG_CALL_NS;
-use super::event_sets::missed;
+use super::event_sets::{EventSet, missed};
 use super::flags::*;
 use super::nodes::Node;
+use super::open::RunningSums;
 use super::recorder::{Observation, Recorder};
 use crate::process::clock;
 use crate::source::{self, CounterSet, layout};
@@ -18,15 +19,7 @@ impl Recorder {
     /// these readings.
     pub fn pause(&mut self) {
         self.paused_at = Some(clock::now());
-        let (counters, mut read) = (&mut self.event_sets.counters, CounterSet::EMPTY);
-        for set in self.event_sets.sets.iter_mut().filter(|set| counters.is_acquired(set.id)) {
-            set.is_paused = true;
-        }
-        for set in self.event_sets.sets.iter_mut().filter(|set| set.is_paused) {
-            counters.read(set.id, &mut set.at_pause);
-            set.first_read = set.granted - read;
-            read |= set.granted;
-        }
+        self.read_at_pause();
         if self.observations.iter().rev().take(2).any(|observation| observation.ended.is_some()) {
             self.complete_observations();
         }
@@ -34,19 +27,15 @@ impl Recorder {
 
     pub fn resume(&mut self) {
         let Some(paused_at) = self.paused_at.take() else { return };
-        let sets = &mut self.event_sets;
-        for set in sets.sets.iter_mut().rev().filter(|set| set.is_paused) {
-            sets.counters.read(set.id, &mut sets.reading);
-            let growths = layout::counts(&sets.reading).zip(layout::counts(&set.at_pause));
-            for (index, (counter, (end, start))) in set.granted.iter().zip(growths).enumerate() {
-                let is_known = missed(&set.at_pause, &sets.reading, index).is_some();
-                if is_known && set.first_read.contains(counter) {
-                    let sums = &mut self.open.running.counts[counter.index()].sums;
-                    sums.excluded = sums.excluded.wrapping_add_unsigned(end.wrapping_sub(start));
-                }
+        let resumed = self.exclude_since_pause();
+        if !(resumed & self.event_sets.calibrated).is_empty() {
+            // What those two steps run outside their readings depends on the sets in use. A second,
+            // empty pause shows how much that is: once between the pauses, and once around them.
+            self.read_at_pause();
+            for set in self.event_sets.sets.iter().filter(|set| set.is_paused && set.has_resumed) {
+                exclude(&mut self.open.running, set, [&set.at_resume, &set.at_pause], 2);
             }
-            (0..std::mem::take(&mut set.releases)).for_each(|_| sets.counters.release(set.id));
-            set.is_paused = false;
+            self.exclude_since_pause();
         }
         self.open.running.exclude(&self.pause_cost);
         let ticks = clock::now().wrapping_sub(paused_at);
@@ -54,8 +43,42 @@ impl Recorder {
         time.excluded = time.excluded.wrapping_add_unsigned(ticks);
     }
 
+    #[inline(never)]
+    fn read_at_pause(&mut self) {
+        let (counters, mut read) = (&mut self.event_sets.counters, CounterSet::EMPTY);
+        for set in self.event_sets.sets.iter_mut() {
+            set.is_paused |= counters.is_acquired(set.id);
+            if set.is_paused {
+                counters.read(set.id, &mut set.at_pause);
+                set.first_read = set.granted - read;
+                read |= set.granted;
+            }
+        }
+    }
+
+    /// Takes what was counted since `read_at_pause` out of the open scopes, and gives the counters.
+    #[inline(never)]
+    fn exclude_since_pause(&mut self) -> CounterSet {
+        let (sets, mut resumed) = (&mut self.event_sets, CounterSet::EMPTY);
+        for set in sets.sets.iter_mut().rev() {
+            set.has_resumed = set.is_paused;
+            if !set.is_paused {
+                continue;
+            }
+            sets.counters.read(set.id, &mut set.at_resume);
+            exclude(&mut self.open.running, set, [&set.at_pause, &set.at_resume], 1);
+            (0..std::mem::take(&mut set.releases)).for_each(|_| sets.counters.release(set.id));
+            set.is_paused = false;
+            resumed |= set.granted;
+        }
+        resumed
+    }
+
     /// The CPU time of the process and of this thread, unless reading it has become too dear.
     fn cpu_times(&mut self, may_refuse: bool) -> Option<[u64; 2]> {
+        if self.probe_flags.is_some() {
+            return Some([0; 2]);
+        }
         let start = clock::now();
         let allowed = OBSERVING_NS / clock::nanoseconds_per_tick()
             + start.saturating_sub(self.epoch.origin) as f64 / 100.0;
@@ -74,6 +97,9 @@ impl Recorder {
         let flags = &mut self.nodes.list[node].flags;
         *flags = *flags & !(OBSERVE_NEXT | OBSERVED) | if cpu.is_some() { OBSERVED } else { 0 };
         self.observations.extend(cpu.map(|_| Observation { cpu, ..Observation::default() }));
+        if cpu.is_some() {
+            self.open.running.exclude(&self.classes[self.nodes.list[node].class].observing);
+        }
     }
 
     /// Adds the observations of calls that have just ended to their sums.
@@ -89,6 +115,8 @@ impl Recorder {
                 call.finish();
                 self.workers.spare_slots.push(call.slot);
             }
+            // Every probe of an observed call must be observed.
+            self.nodes.list[node].flags |= self.probe_flags.unwrap_or(0) & OBSERVE_NEXT;
             let wall = ticks as f64 * tick;
             let Some(start) = cpu.filter(|_| wall >= LONG_CALL_NS) else { continue };
             let Some(end) = self.cpu_times(false) else { continue };
@@ -102,6 +130,19 @@ impl Recorder {
                 let is_waiting = (own as f64) < wall / 4.0 && own * 8 < others;
                 concurrent.while_waiting += if is_waiting { others } else { 0 };
             }
+        }
+    }
+}
+
+/// Takes the growth between two readings out of the open scopes, so many times over. A counter
+/// that several sets have is left to the one that is read outermost.
+fn exclude(running: &mut RunningSums, set: &EventSet, [start, end]: [&[u64]; 2], times: u64) {
+    let growths = layout::counts(end).zip(layout::counts(start));
+    for (index, (counter, (after, before))) in set.granted.iter().zip(growths).enumerate() {
+        if missed(start, end, index).is_some() && set.first_read.contains(counter) {
+            let sums = &mut running.counts[counter.index()].sums;
+            let growth = after.wrapping_sub(before).wrapping_mul(times);
+            sums.excluded = sums.excluded.wrapping_add_unsigned(growth);
         }
     }
 }
