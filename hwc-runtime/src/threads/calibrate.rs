@@ -175,6 +175,7 @@ fn measure(
     calls: u32,
 ) -> Option<(Cost, Cost)> {
     scratch.run(|| probe(descriptor, 1));
+    scratch.recorder()?.charge_nothing(meter.class);
     let mut inner = Least::default();
     let base = around(scratch, meter, &|| probe(descriptor, 0), None)?;
     let with = around(scratch, meter, &|| probe(descriptor, calls), Some(&mut inner))?;

@@ -89,6 +89,7 @@ impl EventSets {
     pub fn borrow_from(&mut self, other: &mut Self) {
         std::mem::swap(&mut self.counters, &mut other.counters);
         (self.sets, self.reading) = (other.sets.clone(), other.reading.clone());
+        self.calibrated = other.calibrated;
         self.sets.iter_mut().for_each(|set| (set.is_paused, set.releases) = (false, 0));
     }
 

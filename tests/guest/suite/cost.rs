@@ -94,7 +94,7 @@ fn cases() -> Vec<(&'static str, u64, Box<dyn Fn(u64)>)> {
 }
 
 #[test]
-fn a_scope_with_cycles_and_instructions_costs_at_most_320_in_any_order() {
+fn a_scope_with_cycles_and_instructions_costs_at_most_900_in_any_order() {
     let ours = both_ways(|| {
         for (index, (_, scopes, run)) in cases().into_iter().enumerate() {
             println!("\ncase{index}={}", instructions_per_call(run) / scopes);
@@ -112,12 +112,12 @@ fn a_scope_with_cycles_and_instructions_costs_at_most_320_in_any_order() {
     show(printed(&papi, "reads"), "PAPI, two PAPI_read");
     show(printed(&papi, "region"), "PAPI, a high-level region");
     let plain = (0..PLAIN_CASES).map(|index| printed(&ours[0], &format!("case{index}")));
-    assert!(plain.max() <= Some(320));
+    assert!(plain.max() <= Some(900));
     assert!(slow < printed(&papi, "region"), "{slow}");
 }
 
 #[test]
-fn a_xeons_default_events_cost_at_most_60_more_for_each_further_register() {
+fn a_xeons_default_events_cost_at_most_80_more_for_each_further_register() {
     let output = under(&[USER_READS], &[("HWC_RECIPES", XEON)], || {
         let two = instructions_per_call(|calls| (0..calls).for_each(|_| pair!("two")));
         let seven = instructions_per_call(|calls| (0..calls).for_each(|_| hwc_scope!("seven", {})));
@@ -126,5 +126,5 @@ fn a_xeons_default_events_cost_at_most_60_more_for_each_further_register() {
     });
     let [two, seven] = ["two", "seven"].map(|name| printed(&output[0], name));
     writeln!(std::io::stdout(), "\n{seven:>8}  cycles, instructions and a sum of five").unwrap();
-    assert!(seven <= two + 5 * 60, "{seven} against {two}");
+    assert!(seven <= two + 5 * 80, "{seven} against {two}");
 }

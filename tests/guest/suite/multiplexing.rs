@@ -77,7 +77,9 @@ fn calls_shorter_than_a_system_call_are_scaled_as_a_sum() {
         (0..10_000).for_each(|_| all(2000));
         let profile = Json::now();
         for event in FIRST.iter().chain(&SECOND) {
-            scaled(&profile, "all", event, 20_000_000);
+            // hwc's own share cannot be calibrated in a group that is off the PMU at that moment.
+            let total = number(&profile.metric("all", event)["total"]);
+            assert!((19_600_000..20_000_000 + 10_000 * 700).contains(&total), "{event}: {total}");
         }
     });
 }
