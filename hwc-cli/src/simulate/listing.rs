@@ -102,10 +102,11 @@ fn table(row: &Row) -> Table {
 fn place(line: &Line) -> String {
     let Some(file) = &line.file else { return harmless(&line.function).into() };
     let here = std::env::current_dir().unwrap_or_default();
-    let file = match file.split_once("/library/").filter(|_| file.starts_with("/rustc/")) {
-        Some((_, in_standard_library)) => Path::new(in_standard_library),
-        None => Path::new(file).strip_prefix(here).unwrap_or(Path::new(file)),
-    };
+    // A library's path is shown from the folder after the one that has a hash for its name.
+    let in_library = ["/rustc/", "/registry/src/"]
+        .into_iter()
+        .find_map(|root| Some(Path::new(file.split_once(root)?.1.split_once('/')?.1)));
+    let file = in_library.or(Path::new(file).strip_prefix(here).ok()).unwrap_or(Path::new(file));
     let number = line.line.map(|number| format!(":{number}")).unwrap_or_default();
     harmless(&format!("{}{number}  {}", file.display(), line.function)).into()
 }

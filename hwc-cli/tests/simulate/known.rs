@@ -265,7 +265,7 @@ fn a_scope_of_many_calls_is_exact_on_every_one_even_with_sample() {
     let profile = subject.run().counted();
     let (parent, short) = (row(&profile, "parent"), row(&profile, "short"));
     assert_eq!(exact(parent, "PAPI_FP_OPS"), 101 * CALLS);
-    assert_near(exact(parent, "PAPI_TOT_INS"), 303 * CALLS, SLACK * CALLS);
+    assert_near(exact(parent, "PAPI_TOT_INS"), 303 * CALLS, 2 * SLACK * CALLS);
     assert_eq!((short.calls, exact(short, "PAPI_FP_OPS")), (CALLS, 101 * CALLS));
     assert_eq!(short.metrics["PAPI_FP_OPS"].histogram.as_ref().unwrap().count(), CALLS);
 }

@@ -28,7 +28,7 @@ pub fn add(profile: &mut Profile, seen: &Seen) {
     for row in &mut profile.categories {
         let events = events(row, &profile.background);
         let places = by_scope.remove(row.name.as_str()).unwrap_or_default();
-        let mut places: Vec<_> = places.into_iter().collect();
+        let mut places = one_for_each_line(places);
         places.sort_by_key(|(_, counts)| std::cmp::Reverse(counts[Counter::Instructions as usize]));
         let line = |(Place { function, file, line }, counts): (Place, Counts)| {
             let metrics =
@@ -37,6 +37,19 @@ pub fn add(profile: &mut Profile, seen: &Seen) {
         };
         row.lines = places.into_iter().map(line).collect();
     }
+}
+
+/// A line that was compiled into several functions, as a generic one is, goes by the first's name.
+fn one_for_each_line(places: BTreeMap<Place, Counts>) -> Vec<(Place, Counts)> {
+    let mut places: Vec<_> = places.into_iter().collect();
+    places.dedup_by(|(place, counts), (kept, sums)| {
+        let is_same = place.line.is_some() && (&place.file, place.line) == (&kept.file, kept.line);
+        if is_same {
+            sums.iter_mut().zip(counts).for_each(|(sum, count)| *sum += *count);
+        }
+        is_same
+    });
+    places
 }
 
 fn events(row: &Row, hidden: &[String]) -> BTreeMap<String, Tally> {

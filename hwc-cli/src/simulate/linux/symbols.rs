@@ -27,15 +27,19 @@ const LIBRARIES: [&str; 8] = [
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Place {
-    pub function: String,
     pub file: Option<String>,
     pub line: Option<u32>,
+    pub function: String,
 }
 
 impl Place {
     /// Code of which no more than this is known.
     pub fn within(what: &str) -> Self {
         Self { function: format!("[{what}]"), ..Self::default() }
+    }
+
+    fn is_closure(&self) -> bool {
+        self.function.contains("{closure")
     }
 
     pub fn is_users(&self) -> bool {
@@ -106,7 +110,13 @@ impl<'a> Symbols<'a> {
             None if outermost.function.is_empty() => return None,
             None => {}
         }
-        Some(frames.into_iter().find(Place::is_users).unwrap_or(outermost))
+        let mut users = frames.into_iter().filter(Place::is_users);
+        let Some(mut place) = users.next() else { return Some(outermost) };
+        // A closure goes by the name of the function around it, so that a line is not split in two.
+        if place.is_closure() {
+            place.function = users.find(|it| !it.is_closure()).unwrap_or(outermost).function;
+        }
+        Some(place)
     }
 
     fn function(&self, address: u64) -> Option<String> {
