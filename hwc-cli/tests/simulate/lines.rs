@@ -33,7 +33,9 @@ fn the_planted_line_comes_first_with_the_library_code_that_is_inlined_in_it() {
     assert_lines_add_up(&profile, &["PAPI_TOT_INS", "PAPI_FP_OPS", "PAPI_L1_DCM"]);
     let hottest = &profile.categories[0].lines[0];
     assert!(hottest.file.as_ref().unwrap().ends_with("programs/planted.rs"), "{hottest:?}");
-    assert_eq!((hottest.line, count(hottest, "PAPI_FP_OPS")), (Some(planted), 100_000));
+    assert_eq!(hottest.line, Some(planted));
+    // The compiler may give the loop's last turn to a neighbouring line.
+    assert_near(count(hottest, "PAPI_FP_OPS"), 100_000, 10);
     assert_near(count(hottest, "PAPI_L1_DCM"), 50_000, 10);
 }
 

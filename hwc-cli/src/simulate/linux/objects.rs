@@ -55,7 +55,9 @@ fn facts(file: &File) -> Option<[u64; 3]> {
     let elf = object::File::parse(&bytes).ok()?;
     let (offset, size) = elf.section_by_name(OWN_SECTION)?.file_range()?;
     let mut models = 0;
-    for section in elf.sections().filter(|section| section.kind() == SectionKind::ReadOnlyData) {
+    // lld gives `.rodata` the flag of a section of strings.
+    let constant = [SectionKind::ReadOnlyData, SectionKind::ReadOnlyString];
+    for section in elf.sections().filter(|section| constant.contains(&section.kind())) {
         let data = section.data().ok()?;
         let is_marked = |model: &Model| memchr::memmem::find(data, model.mark()).is_some();
         models = Model::ALL.into_iter().filter(is_marked).fold(models, |all, it| all | it.bit());

@@ -2,7 +2,7 @@
 //!
 //! The command runs the program under a Valgrind tool that keeps running counts for each thread, as
 //! a PMU does. The program reads them by client request. The tool leaves hwc's own instructions
-//! out, which it knows by [`own_code`].
+//! out, which it knows by `own_code!`.
 
 mod background;
 mod client;
@@ -22,7 +22,7 @@ use crate::event::Event;
 use crate::profile::Profile;
 use request::Request;
 
-/// The ELF section that holds the functions of [`own_code`].
+/// The ELF section that holds the functions of `own_code!`.
 pub const OWN_SECTION: &str = "hwc_own";
 
 /// Defines functions through which the program enters hwc.
