@@ -27,7 +27,8 @@ async function drawDetail({ chosen: row, metric }, choose) {
   const turn = ++detailTurn;
   $("detail").setAttribute("aria-busy", true);
   const { category } = row;
-  const [own, whole] = await Promise.all([row, category].map(detailsOf));
+  const own = await detailsOf(row);
+  const whole = row.at === category.at ? own : await detailsOf(category);
   if (turn !== detailTurn) return;
 
   // Threads and source lines are known by name, and not for each call path.
