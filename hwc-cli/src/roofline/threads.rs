@@ -2,8 +2,6 @@
 
 use hwc_runtime::profile::{Row, Series, WALL_TIME};
 
-use super::work::ratio;
-
 /// The time that threads were busy for a scope's calls, and the wall time of those calls.
 #[derive(Clone, Copy, Default)]
 pub struct Busy {
@@ -15,9 +13,7 @@ impl Busy {
     /// `nested` is the sum over the scopes inside `row`, whose workers also work for it.
     pub fn of(row: &Row, nested: Self) -> Self {
         let wall = row.total(WALL_TIME).map_or(0.0, |time| time.as_f64());
-        // Only an `all_threads` scope has more CPU time than wall time.
-        let by_cpu_time = ratio(row, "CPU_TIME", WALL_TIME).filter(|&threads| threads > 1.0);
-        let threads = match row.parallelism.or(by_cpu_time) {
+        let threads = match row.parallelism {
             Some(threads) => threads * wall,
             None => wall + (nested.threads - nested.wall).max(0.0),
         };

@@ -148,9 +148,7 @@ fn threads_get_their_own_roofs_up_to_those_of_the_whole_machine() {
 }
 
 #[test]
-fn a_scope_has_the_threads_of_its_cpu_time_or_of_the_workers_inside_it() {
-    assert_eq!(place(counted(200, [1; 4], &[("CPU_TIME", 4)])).threads, 4);
-
+fn a_scope_has_the_threads_of_the_workers_inside_it() {
     let parallel = Row { parallelism: Some(7.0), ..counted(400, [1; 4], &[]) };
     let totals = [(WALL_TIME, 2 * SECOND), (FLOPS, 400 * SECOND)];
     let profile = placed(profile(vec![scope("outer", &totals, vec![parallel])]));
