@@ -186,9 +186,12 @@ mod linux {
     #[test]
     fn a_killed_run_leaves_a_file_that_loads() {
         let mut program = traced(serve);
-        let running = Running::start(program.command.env("HWC_OUTPUT_EVERY", "10ms"));
-        let saved = |path: &Path| path.exists() && calls(&load(path), "call").0 == 20_000;
-        eventually(|| saved(&program.path("p.json")));
+        let running = Running::start(&mut program.command);
+        let text = || fs::read_to_string(program.path("t.json")).unwrap_or_default();
+        eventually(|| {
+            Some(text())
+                .is_some_and(|it| it.matches("\"call\"").count() == 20_000 && it.ends_with("]}\n"))
+        });
         running.stop(libc::SIGKILL);
         assert_eq!(events(&read(&program.path("t.json")), "X", "call").len(), 20_000);
     }
@@ -196,9 +199,10 @@ mod linux {
     #[test]
     fn a_file_size_limit_ends_the_timeline_and_not_the_program() {
         let program = traced(many_calls);
-        let told = support::stderr(&program.script("bash", r#"ulimit -f 400; TEST_ROLE= "$@""#));
+        let told = support::stderr(&program.script("bash", r#"ulimit -f 1000; TEST_ROLE= "$@""#));
         assert!(told.contains("stops early"), "{told}");
-        assert!(events(&read(&program.path("t.json")), "X", "call").len() < 20_000);
+        let calls = events(&read(&program.path("t.json")), "X", "call").len();
+        assert!(calls < 20_000 && program.path("t.json").metadata().unwrap().len() <= 1_024_000);
     }
 
     #[test]

@@ -33,12 +33,20 @@ pub struct Schedule {
     pub period: Duration,
     /// The most of one CPU that saving may take. A large profile is saved less often.
     pub cpu_share: f64,
+    /// If not, only the timeline is brought up to date.
+    pub saves_profile: bool,
 }
 
 /// A forked child often leaves by `_exit`, which runs no handler, so it saves as it goes. Its first
 /// file, however early, shows that there was such a child.
-const FORKED: Schedule =
-    Schedule { first_wait: Duration::ZERO, period: Duration::from_secs(1), cpu_share: 0.02 };
+const FORKED: Schedule = Schedule { first_wait: Duration::ZERO, saves_profile: true, ..TIMELINE };
+/// A thread of few calls would not fill its buffer, and SIGKILL would lose them all.
+const TIMELINE: Schedule = Schedule {
+    first_wait: FIRST_WAIT,
+    period: Duration::from_secs(1),
+    cpu_share: 0.02,
+    saves_profile: false,
+};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Occasion {
@@ -77,12 +85,21 @@ pub fn prepare() -> Option<Schedule> {
                 per_process::is_forked() || Process::own().is_some_and(|it| it.is_forked);
             schedule = match OUTPUT_EVERY.parsed(settings::parse_duration, "10s") {
                 Some(Duration::ZERO) => None,
-                Some(period) => Some(Schedule { first_wait: FIRST_WAIT, period, cpu_share: 0.2 }),
+                Some(period) => {
+                    Some(Schedule { first_wait: FIRST_WAIT, period, cpu_share: 0.2, ..FORKED })
+                }
                 None => is_forked.then_some(FORKED),
             };
         }
     });
-    schedule
+    schedule.or(timeline::is_on().then_some(TIMELINE))
+}
+
+/// Has every thread write its calls to the timeline, which a snapshot does.
+pub fn flush_timeline() {
+    if let Some(recorder) = RECORDER.get().filter(|_| timeline::is_on()) {
+        with_results(|_| drop((recorder.profile)()));
+    }
 }
 
 own_code! {

@@ -135,10 +135,10 @@ own_code! {
                 save::save(Occasion::Signal(signals::name(signal)));
                 return SAVER.saved.post(1);
             }
-            let Some(Schedule { period, cpu_share, .. }) = schedule else { continue };
+            let Some(Schedule { period, cpu_share, saves_profile, .. }) = schedule else { continue };
             let cpu_time = || thread_cpu_time().unwrap_or_default();
             let before = cpu_time();
-            save::save(Occasion::Period(period));
+            if saves_profile { save::save(Occasion::Period(period)) } else { save::flush_timeline() }
             step = step.saturating_mul(2).min(period);
             rest = step.max(cpu_time().saturating_sub(before).mul_f64(1.0 / cpu_share - 1.0));
         }

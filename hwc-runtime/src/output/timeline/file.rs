@@ -18,8 +18,8 @@ use crate::output::{Lifetime, family, launcher, origin, save, signals};
 
 /// How every timeline begins.
 pub const SIGNATURE: &str = r#"{"otherData":{"writer":"hwc""#;
-/// A thread writes when it has this much.
-pub const FLUSH_BYTES: usize = 1 << 17;
+/// A thread writes when it has this much. Linux takes a third longer a byte for a quarter of it.
+pub const FLUSH_BYTES: usize = 1 << 19;
 
 const CLOSING: &[u8] = b"\n]}\n";
 /// About three million calls. Chrome's DevTools cannot read a file of twice this size.
@@ -94,7 +94,7 @@ pub fn append(events: &mut Json, waits: bool) {
         let Some(mut timeline) = timeline else { return };
         let errno = errno::errno();
         signals::without_write_signals(|| timeline.append(events));
-        if timeline.stop.is_none() && timeline.early.bytes().len() > 4 * FLUSH_BYTES {
+        if timeline.stop.is_none() && timeline.early.bytes().len() > 2 * FLUSH_BYTES {
             // The saver has yet to open the file, and may need this CPU.
             drop(timeline);
             std::thread::sleep(std::time::Duration::from_millis(5));

@@ -181,7 +181,7 @@ impl Writer {
     /// While another thread is writing, this one goes on, until it has much more than usual.
     #[cold]
     fn offer(&mut self) {
-        let must_wait = self.events.bytes().len() >= 8 * FLUSH_BYTES;
+        let must_wait = self.events.bytes().len() >= 3 * FLUSH_BYTES;
         file::append(&mut self.events, must_wait);
         let left = self.events.bytes().len();
         self.flush_at = if left == 0 { FLUSH_BYTES } else { left + FLUSH_BYTES / 16 };
