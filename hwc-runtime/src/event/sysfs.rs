@@ -1,6 +1,7 @@
 //! Reads the kernel's small files without allocating, behind a trait so that tests can describe
 //! other machines.
 #![allow(unsafe_code)]
+#![cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only Linux has these files"))]
 
 use std::fmt;
 use std::fs::File;

@@ -137,7 +137,14 @@ impl Closing<'_> {
         if has(flags, GAPS | WORKER) {
             for (at, count) in counts.iter_mut().enumerate() {
                 count.missed = missed(start, end, at);
-                take_back(count, &mut running[counters[at].id.index()], marks[at], flags);
+                // While a counter was off the PMU, it did not count hwc's own share either.
+                let share = count.missed.unwrap_or(0) as f64 / enabled.max(1) as f64;
+                let unseen = (counters[at].inner as f64 * share.min(1.0)) as i64;
+                let running = &mut running[counters[at].id.index()];
+                count.used.total = count.used.total.wrapping_add(unseen);
+                count.used.own = count.used.own.wrapping_add(unseen);
+                running.sums.attributed = running.sums.attributed.wrapping_add(unseen);
+                take_back(count, running, marks[at], flags);
             }
         }
         if let Some(ending) = ending.filter(|_| has(flags, BY_HAND | RESUMED | SUSPENDED)) {

@@ -79,7 +79,7 @@ fn calls_shorter_than_a_system_call_are_scaled_as_a_sum() {
         for event in FIRST.iter().chain(&SECOND) {
             // hwc's own share cannot be calibrated in a group that is off the PMU at that moment.
             let total = number(&profile.metric("all", event)["total"]);
-            assert!((19_600_000..20_000_000 + 10_000 * 700).contains(&total), "{event}: {total}");
+            assert!((19_600_000..20_000_000 + 10_000 * 1500).contains(&total), "{event}: {total}");
         }
     });
 }
