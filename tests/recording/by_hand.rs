@@ -72,6 +72,7 @@ fn counters_overlap_without_nesting() {
             .map(|path| counts(node(&profile, path)));
         assert_eq!(rows, [[1, 33_900, 600], [300, 3300, 3300], [300, 33_000, 33_000]]);
         assert_eq!(profile.walk().count(), 3);
+        assert_eq!([&a, &b].map(|counter| counter.get(ALLOCATIONS)), [Some(3300), Some(33_000)]);
     });
 }
 
@@ -90,6 +91,20 @@ fn a_counter_and_a_scope_may_each_outlive_the_other() {
         let totals = [&["counter"][..], &["stops"], &["stops", "inside"]]
             .map(|path| total(node(&profile, path), COUNT));
         assert_eq!(totals, [7, 9, 5]);
+    });
+}
+
+#[test]
+fn a_counter_whose_call_another_thread_has_cut_shows_no_count() {
+    isolated(|| {
+        let mut cut = counter("cut");
+        cut.start();
+        std::thread::spawn(hwc::reset).join().unwrap();
+        cut.stop();
+        cut.start();
+        allocate(1);
+        cut.stop();
+        assert_eq!(cut.get(ALLOCATIONS), None);
     });
 }
 

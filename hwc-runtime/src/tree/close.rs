@@ -61,7 +61,11 @@ impl Closing<'_> {
         if let Some(Ending { sums, .. }) = ending {
             let details = self.buffer.next_details();
             if !has(flags, RESUMED) {
-                (sums.first_start, sums.weight) = (frame.start, frame.weight);
+                sums.first_start = frame.start;
+                sums.weight = if has(flags, SAMPLED) { frame.weight } else { 0 };
+            }
+            if has(flags, UNCOUNTED) {
+                sums.lose_counts();
             }
             details.first_start = sums.first_start;
             details.earlier_ticks = if has(flags, ASYNC) { sums.ticks } else { 0 };

@@ -38,9 +38,12 @@ impl Recorder {
     }
 
     /// Leaves the innermost scope at the start of the pause.
-    fn leave_paused(&mut self, more: Flags, ending: Option<Ending<'_>>) -> Option<()> {
+    fn leave_paused(&mut self, more: Flags, mut ending: Option<Ending<'_>>) -> Option<()> {
         let frame = *self.open.frames.top()?;
         if has(frame.flags, COUNTED) {
+            // Closing would allocate these as a scope does, which it cannot within hwc's own work.
+            let len = self.row(frame.node).counters.len();
+            ending.iter_mut().for_each(|ending| ending.sums.allocate_counts(len));
             self.event_sets
                 .get(self.classes[self.nodes.list[frame.node].class].event_set)?
                 .releases += 1;

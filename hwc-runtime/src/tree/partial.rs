@@ -64,6 +64,12 @@ impl PartialSums {
         }
     }
 
+    /// Notes that a part had no counts, so that the whole has none.
+    #[cold]
+    pub(super) fn lose_counts(&mut self) {
+        self.carry(&mut [], |_| 0, false);
+    }
+
     /// This and [`copy`](Self::copy) are for hwc's own work, which must free the counts itself.
     #[cold]
     pub fn allocate_counts(&mut self, len: usize) {
