@@ -42,7 +42,9 @@ impl Recorder {
         let mut kind = Token::TIMED;
         if has(flags, NOT_LEAF | SKIPPED) {
             // All polls of one call are measured, or none.
-            let skips = || has(flags, SAMPLED) && (is_recursive || node.sampler.skips > 0);
+            let is_heavy = || has(flags, DECLARES) && node.sampler.is_heavy(work);
+            let skips =
+                || has(flags, SAMPLED) && (is_recursive || node.sampler.skips > 0 && !is_heavy());
             if if has(given, RESUMED) { has(given, SKIPPED) } else { skips() } {
                 (flags, kind) = (flags & !(CALLS_OUT | SAMPLED) | SKIPPED, Token::SKIPPED);
             } else if LEAF || !self.can_call_out(id, flags) {
@@ -73,7 +75,7 @@ impl Recorder {
         }
 
         if flags & (SAMPLED | RESUMED) == SAMPLED {
-            frame.weight = node.sampler.measure(node.options.period);
+            frame.weight = node.sampler.measure(node.options.period, work);
         }
         let class = node.class;
         if has(flags, OBSERVED | WORKER | ATTRIBUTED) {

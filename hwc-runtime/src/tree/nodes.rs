@@ -1,13 +1,18 @@
 //! A thread's nodes, and the table that finds one from its parent and its scope.
 
 use super::arena::{Arena, Id};
-use super::descriptor::{CategoryId, Descriptor, Options, Path, Place, RowKey};
+use super::descriptor::{CategoryId, Descriptor, Options, Path, Place, RowKey, Work};
 use super::flags::{Flags, SAMPLED, has};
 use super::overhead::Class;
 use crate::heap::{self, List, Map};
 
 /// The most nodes of the call tree.
 pub const MAX_NODES: usize = 131_072;
+
+/// How many times the usual work makes a sampled call heavy, and how many such calls in a row make
+/// their work the usual.
+const HEAVY: f64 = 8.0;
+const HEAVY_CALLS_TO_BE_USUAL: u32 = 16;
 
 /// A scope on one call path.
 #[derive(Clone, Copy)]
@@ -34,6 +39,10 @@ pub struct Sampler {
     /// How many calls the next measured one stands for. The first stands for none but itself.
     weight: u32,
     random: u32,
+    /// The declared work of the last call that stood for others.
+    usual_work: f32,
+    /// How many calls in a row have been [heavy](Self::is_heavy).
+    heavy_calls: u32,
 }
 
 impl Sampler {
@@ -44,6 +53,7 @@ impl Sampler {
         if !is_resumed {
             self.skips -= u64::from(!is_recursive);
             self.skipped[usize::from(is_recursive)] += 1;
+            self.heavy_calls = 0;
         }
     }
 
@@ -56,11 +66,26 @@ impl Sampler {
         self.skips > u32::MAX.into()
     }
 
+    /// Whether a call declares so much more work than usual that no other can stand for it. Such a
+    /// call is always measured, and stands for itself alone.
+    #[inline(always)]
+    pub fn is_heavy(&self, [flops, bytes]: Work) -> bool {
+        flops + bytes > HEAVY * f64::from(self.usual_work) && self.weight != 0 && !self.is_muted()
+    }
+
     /// Gives the weight of a measured call, and chooses the next. The steps double until they
     /// reach `period`, so that a short run has an estimate too. Then they vary from half of it to
     /// one and a half, so that they do not lock on to a pattern.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn measure(&mut self, period: u32) -> u32 {
+    pub fn measure(&mut self, period: u32, work: Work) -> u32 {
+        let is_heavy = self.is_heavy(work);
+        self.heavy_calls = if is_heavy { self.heavy_calls + 1 } else { 0 };
+        if self.heavy_calls % HEAVY_CALLS_TO_BE_USUAL == 0 {
+            self.usual_work = (work[0] + work[1]) as f32;
+        }
+        if is_heavy {
+            return 0;
+        }
         // A linear congruential generator, whose high bits are the good ones.
         self.random = self.random.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
         let spread = u64::from(period / 2);
