@@ -117,6 +117,23 @@ fn a_rate_divides_the_measured_calls_own_work_by_their_own_time() {
 }
 
 #[test]
+fn calls_that_declare_far_more_work_are_all_measured_and_stand_for_no_other() {
+    isolated(|| {
+        let work = |amount: u64| {
+            hwc_scope!("step", ALLOCATIONS, sample = 100, flops = amount, { allocate(amount) });
+        };
+        (0..10_000).for_each(|call| work(if call % 1000 == 999 { 2000 } else { 2 }));
+        let profile = hwc::snapshot();
+        assert_eq!(total(category(&profile, "step"), COUNT), 10 * 2000 + 9990 * 2);
+
+        // Once all calls are larger, they are sampled again.
+        (0..10_000).for_each(|_| work(50));
+        let measured = per_call(category(&hwc::snapshot(), "step"))[2];
+        assert!((200..300).contains(&measured), "{measured}");
+    });
+}
+
+#[test]
 fn no_estimate_exceeds_its_parent() {
     isolated(|| {
         // Only early calls are dear, and they stand for later ones.

@@ -10,7 +10,7 @@ use crate::tree::catalog;
 use crate::tree::descriptor::{CategoryId, Descriptor, Options, Probe, Role};
 use crate::tree::flags::{Flags, OBSERVE_NEXT, SAMPLED};
 use crate::tree::interval::{IntervalId, Measurement};
-use crate::tree::overhead::Cost;
+use crate::tree::overhead::{Class, Cost};
 use crate::tree::recorder::Recorder;
 
 /// The least of these is taken, since any may be interrupted.
@@ -69,6 +69,7 @@ pub fn calibrate(own: &mut OwnWork, entering: Option<usize>) -> Option<()> {
 /// The classes to calibrate, and the interval to do it in.
 fn plan(recorder: &mut Recorder, entering: Option<usize>) -> Option<(List<usize>, Descriptor)> {
     settings::loaded().filter(|settings| settings.has_time && recorder.probe_flags.is_none())?;
+    entering.and_then(|class| take_known_ticks(recorder, class));
     let sets = &mut recorder.event_sets;
     let (all, is_multiplexed) = (sets.calibrated, sets.counters.is_multiplexed());
     let due = recorder.classes.iter().enumerate().filter_map(|(index, class)| {
@@ -90,6 +91,18 @@ fn plan(recorder: &mut Recorder, entering: Option<usize>) -> Option<(List<usize>
     }
     let options = Options { counters, ..Options::new(Role::Interval, Probe(|_, _| ())) };
     Some((due, catalog::lock().descriptor(CategoryId::NONE, &options)))
+}
+
+/// Gives a new class the costs that another thread has found, if they are only in time. Measuring
+/// them again would take longer than starting a thread does.
+fn take_known_ticks(recorder: &mut Recorder, class: usize) -> Option<()> {
+    let class = recorder.classes.at_mut(class);
+    (class.calibrated.is_none() && recorder.event_sets.calibrated.is_empty()).then_some(())?;
+    let catalog = catalog::lock();
+    let [inner, measured, skipped] = *catalog.class_ticks.get(&Class::key(class.options))?;
+    (class.inner_ticks, class.costs[0].ticks, class.costs[1].ticks) = (inner, measured, skipped);
+    (class.calibrated, recorder.pause_cost.ticks) = (Some(CounterSet::EMPTY), catalog.pause_ticks);
+    Some(())
 }
 
 fn measure_all(
@@ -163,6 +176,9 @@ fn measure_class(scratch: &mut Scratch<'_>, index: usize, meter: IntervalId) -> 
     class.observing.update(observing);
     (class.calibrated, class.was_multiplexed) =
         (Some(all), probing.event_sets.counters.is_multiplexed());
+    let (ticks, mut catalog) = (class.ticks(), catalog::lock());
+    catalog.class_ticks.insert(Class::key(options), ticks);
+    catalog.pause_ticks = real.pause_cost.ticks;
     Some(())
 }
 

@@ -6,6 +6,7 @@ use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
 
 use super::descriptor::{Ancestor, CategoryId, Descriptor, Options, Role, RowKey};
+use super::overhead::ClassKey;
 use super::parallel::Slot;
 use crate::event::Event;
 use crate::heap::{self, Heap, List, Map, Text};
@@ -64,6 +65,9 @@ pub struct Catalog {
     ancestors: Map<AncestorKey, &'static Ancestor>,
     /// Those that finished threads have left.
     pub spare_slots: List<&'static Slot>,
+    /// As a thread last found them: the ticks of a pause, and each class's `ticks()`.
+    pub pause_ticks: i64,
+    pub class_ticks: Map<ClassKey, [i64; 3]>,
     pub overflows: Overflows,
 }
 
@@ -79,6 +83,8 @@ static CATALOG: Lock<Catalog> = Lock::new(Catalog {
     locations: heap::map(),
     ancestors: heap::map(),
     spare_slots: heap::list(),
+    pause_ticks: 0,
+    class_ticks: heap::map(),
     overflows: Overflows { categories: false, name_length: false, ancestors: false },
 });
 

@@ -5,6 +5,7 @@ use super::buffer::{Count, Details, FinishedCall};
 use super::descriptor::RowKey;
 use super::flags::*;
 use super::nodes::Node;
+use super::observe::LONG_CALL_NS;
 use super::overhead::Class;
 use super::recorder::{Epoch, Recorder};
 use super::sums::Sums;
@@ -16,8 +17,6 @@ const UNUSUAL: Flags =
     !(RECURSIVE | COUNTED | DECLARES | INHERITS | BY_HAND | SLOW_CLOCK | ATTRIBUTED);
 /// How many calls it takes to prove a scope short enough to mute.
 const CALLS_TO_MUTE: u64 = 32;
-/// From this length on, a call is worth the system calls that observe the other threads.
-pub const LONG_CALL_NS: f64 = 1e6;
 
 impl Recorder {
     /// Adds the buffer's calls to the sums. It allocates, and any thread may call it.

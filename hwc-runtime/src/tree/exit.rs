@@ -78,6 +78,7 @@ impl Recorder {
         if has(flags, OBSERVED) {
             let observation = self.observations.iter_mut().rfind(|known| known.token == token);
             observation.into_iter().for_each(|observation| observation.ended = Some((node, ticks)));
+            self.has_ended_observation = true;
         }
         self.attribute_code();
         Some(())

@@ -7,6 +7,7 @@ use super::flags::*;
 use super::names::Names;
 use super::nodes::Nodes;
 use super::open::Token;
+use super::overhead::Class;
 use super::partial::{Ending, PartialSums};
 use super::recorder::{Epoch, Lifted, Recorder};
 use super::sums::Sums;
@@ -27,8 +28,7 @@ pub struct Harvest {
     pub finished: List<Boxed<Sums>>,
     /// Its open scopes, as if they ended now.
     pub open: List<Boxed<Sums>>,
-    /// By class: the ticks that a measured call takes out of itself and of the scopes around it,
-    /// and that a skipped one does.
+    /// Each class's [`ticks`](Class::ticks).
     costs: List<[i64; 3]>,
     /// All the ticks that were hwc's own.
     pub overhead: i64,
@@ -64,12 +64,10 @@ impl Recorder {
         let open = self.close_copies(is_owner);
         self.timeline.iter_mut().for_each(|timeline| timeline.flush());
         let excluded = self.open.running.time.excluded;
-        let costs =
-            self.classes.iter().map(|it| [it.inner_ticks, it.costs[0].ticks, it.costs[1].ticks]);
         Harvest {
             finished,
             open,
-            costs: heap::collect(costs),
+            costs: heap::collect(self.classes.iter().map(Class::ticks)),
             overhead: excluded - std::mem::replace(&mut self.reported_overhead, excluded),
             refusals: self.event_sets.refusals.clone(),
             limits: Limits {

@@ -20,6 +20,7 @@ pub mod harvest;
 pub mod interval;
 mod names;
 pub mod nodes;
+mod observe;
 pub mod open;
 mod out_of_order;
 pub mod overhead;

@@ -1,6 +1,6 @@
 //! What each kind of scope costs, as calibration has found.
 
-use super::descriptor::{Descriptor, Options};
+use super::descriptor::{Descriptor, Options, Probe};
 use crate::heap::{self, List};
 use crate::source::{CounterId, CounterSet, EventSetId};
 
@@ -28,6 +28,9 @@ pub struct ClassCounter {
     /// What an empty call reads in it.
     pub inner: i64,
 }
+
+/// What makes one [`Class`] differ from another.
+pub type ClassKey = (Probe, CounterSet, [bool; 2], bool);
 
 /// Scopes that run the same code of hwc's, and so cost the same.
 pub struct Class {
@@ -72,10 +75,12 @@ impl Class {
         }
     }
 
-    pub fn has(&self, options: &Options) -> bool {
-        let key = |options: &Options| {
-            (options.probe, options.counters, options.declares, options.period > 1)
-        };
-        key(self.options) == key(options)
+    /// The ticks that an empty call reads, and that a measured one and a skipped one cost.
+    pub fn ticks(&self) -> [i64; 3] {
+        [self.inner_ticks, self.costs[0].ticks, self.costs[1].ticks]
+    }
+
+    pub fn key(options: &Options) -> ClassKey {
+        (options.probe, options.counters, options.declares, options.period > 1)
     }
 }

@@ -1,18 +1,10 @@
 //! Pauses: spells of hwc's own work, which are measured and taken out of every open scope.
 
-use super::arena::Id;
-use super::drain::LONG_CALL_NS;
 use super::event_sets::{EventSet, missed};
-use super::flags::*;
-use super::nodes::Node;
 use super::open::RunningSums;
-use super::recorder::{Observation, Recorder};
+use super::recorder::Recorder;
 use crate::process::clock;
-use crate::source::{self, CounterSet, layout};
-
-/// Observations may take this long, and a hundredth of the run besides. Reading the CPU time of the
-/// process visits every thread, so with thousands of threads it is slow.
-const OBSERVING_NS: f64 = 500e3;
+use crate::source::{CounterSet, layout};
 
 impl Recorder {
     /// Reads the clock and the counters that are in use. Scopes that end during the pause end at
@@ -20,7 +12,7 @@ impl Recorder {
     pub fn pause(&mut self) {
         self.paused_at = Some(clock::now());
         self.read_at_pause();
-        if self.observations.iter().rev().take(2).any(|observation| observation.ended.is_some()) {
+        if self.has_ended_observation {
             self.complete_observations();
         }
     }
@@ -72,65 +64,6 @@ impl Recorder {
             resumed |= set.granted;
         }
         resumed
-    }
-
-    /// The CPU time of the process and of this thread, unless reading it has become too dear.
-    fn cpu_times(&mut self, may_refuse: bool) -> Option<[u64; 2]> {
-        if self.probe_flags.is_some() {
-            return Some([0; 2]);
-        }
-        let start = clock::now();
-        let allowed = OBSERVING_NS / clock::nanoseconds_per_tick()
-            + start.saturating_sub(self.epoch.origin) as f64 / 100.0;
-        if may_refuse && self.observing_ticks as f64 > allowed {
-            return None;
-        }
-        let times = [source::process_cpu_time()?, source::thread_cpu_time()?];
-        self.observing_ticks += clock::now().saturating_sub(start);
-        Some(times.map(|time| time.as_nanos() as u64))
-    }
-
-    /// Has the next call of `node` find out how busy the other threads are meanwhile.
-    pub(super) fn observe(&mut self, node: Id<Node>) {
-        self.observations.retain(|observation| observation.token.0 != 0);
-        let cpu = self.cpu_times(true);
-        let flags = &mut self.nodes.list[node].flags;
-        *flags = *flags & !(OBSERVE_NEXT | OBSERVED) | if cpu.is_some() { OBSERVED } else { 0 };
-        self.observations.extend(cpu.map(|_| Observation { cpu, ..Observation::default() }));
-        if cpu.is_some() {
-            self.open.running.exclude(&self.classes[self.nodes.list[node].class].observing);
-        }
-    }
-
-    /// Adds the observations of calls that have just ended to their sums.
-    pub(super) fn complete_observations(&mut self) {
-        let tick = clock::nanoseconds_per_tick();
-        while let Some(at) = self.observations.iter().rposition(|known| known.ended.is_some()) {
-            let Observation { cpu, parallel, ended, .. } = self.observations.remove(at);
-            let Some((node, ticks)) = ended else { return };
-            if let Some(call) = parallel {
-                if let Some(balance) = call.so_far(ticks) {
-                    self.sums_of(node).more().balance.merge(balance);
-                }
-                call.finish();
-                self.workers.spare_slots.push(call.slot);
-            }
-            // Every probe of an observed call must be observed.
-            self.nodes.list[node].flags |= self.probe_flags.unwrap_or(0) & OBSERVE_NEXT;
-            let wall = ticks as f64 * tick;
-            let Some(start) = cpu.filter(|_| wall >= LONG_CALL_NS) else { continue };
-            let Some(end) = self.cpu_times(false) else { continue };
-            self.nodes.list[node].flags |= OBSERVE_NEXT;
-            let [all, own] = [0, 1].map(|clock| end[clock].saturating_sub(start[clock]));
-            let others = all.saturating_sub(own);
-            if others > all / 5 {
-                let concurrent = &mut self.sums_of(node).more().concurrent;
-                concurrent.others += others;
-                // A thread that only lacked a CPU has had about as much time as each other one.
-                let is_waiting = (own as f64) < wall / 4.0 && own * 8 < others;
-                concurrent.while_waiting += if is_waiting { others } else { 0 };
-            }
-        }
     }
 }
 

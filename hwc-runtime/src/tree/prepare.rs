@@ -121,7 +121,9 @@ impl Recorder {
     /// The number of a scope's class. A new one opens its counters, which only the owner may do.
     pub fn class(&mut self, descriptor: Descriptor) -> Option<usize> {
         let options = self.options(descriptor)?;
-        if let Some(known) = self.classes.iter().position(|class| class.has(options)) {
+        if let Some(known) =
+            self.classes.iter().position(|it| Class::key(it.options) == Class::key(options))
+        {
             return Some(known);
         }
         let mut event_set = (EventSetId(u32::MAX), options.counters);

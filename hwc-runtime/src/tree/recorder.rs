@@ -52,6 +52,7 @@ pub struct Recorder {
     pub(super) has_too_many_open: bool,
     pub(super) detached: Map<Token, Lifted>,
     pub(super) observations: List<Observation>,
+    pub(super) has_ended_observation: bool,
     /// The ticks that reading CPU clocks for observations has taken.
     pub(super) observing_ticks: u64,
     pub(super) workers: Workers,
@@ -83,8 +84,9 @@ pub(super) struct Lifted {
 #[derive(Clone, Copy, Default)]
 pub(super) struct Observation {
     pub token: Token,
-    /// The CPU time of the process and of this thread when it began, in nanoseconds.
-    pub cpu: Option<[u64; 2]>,
+    /// When it began: the CPU time of the process and of this thread, in nanoseconds, and how often
+    /// this thread had blocked.
+    pub cpu: Option<[u64; 3]>,
     pub parallel: Option<ParallelCall>,
     /// Its node and its ticks, once it has ended.
     pub ended: Option<(Id<Node>, i64)>,
@@ -164,6 +166,7 @@ impl Recorder {
             has_too_many_open: false,
             detached: heap::map(),
             observations: heap::list(),
+            has_ended_observation: false,
             observing_ticks: 0,
             workers: Workers::default(),
             intervals: heap::list(),

@@ -128,6 +128,21 @@ fn text(name: &[u8]) -> Text {
     name.utf8_chunks().next().map_or("thread", |chunk| chunk.valid()).into()
 }
 
+/// How often the calling thread has blocked, where the system says.
+pub fn voluntary_switches() -> Option<u64> {
+    #[cfg(all(target_os = "linux", not(miri)))]
+    {
+        let mut usage = std::mem::MaybeUninit::zeroed();
+        // SAFETY: zeros are a valid `rusage`, and the call only overwrites its fields.
+        unsafe {
+            if libc::getrusage(libc::RUSAGE_THREAD, usage.as_mut_ptr()) == 0 {
+                return Some(usage.assume_init_ref().ru_nvcsw as u64);
+            }
+        }
+    }
+    None
+}
+
 /// A thread's CPU clock, which other threads can read.
 #[derive(Clone, Copy, PartialEq)]
 pub struct CpuClock(Option<libc::clockid_t>);

@@ -59,6 +59,11 @@ pub fn thread_name() -> (Option<u64>, Text) {
     (None, "thread".into())
 }
 
+/// Windows does not say how often a thread has blocked.
+pub fn voluntary_switches() -> Option<u64> {
+    None
+}
+
 /// Stands for a thread's CPU clock, which hwc does not read across threads here.
 #[derive(Clone, Copy, PartialEq)]
 pub struct CpuClock;
