@@ -93,8 +93,20 @@ fn cases() -> Vec<(&'static str, u64, Box<dyn Fn(u64)>)> {
     ]
 }
 
+/// It guards what a scope costs today.
 #[test]
 fn a_scope_with_cycles_and_instructions_costs_at_most_900_in_any_order() {
+    assert!(most_instructions() <= 900);
+}
+
+#[test]
+#[ignore = "the target, which is missed: docs/performance.md has the figures and the cause"]
+fn a_scope_with_cycles_and_instructions_costs_at_most_320_in_any_order() {
+    assert!(most_instructions() <= 320);
+}
+
+/// Prints the cost of every case, and gives that of the dearest plain one.
+fn most_instructions() -> u64 {
     let ours = both_ways(|| {
         for (index, (_, scopes, run)) in cases().into_iter().enumerate() {
             println!("\ncase{index}={}", instructions_per_call(run) / scopes);
@@ -112,8 +124,8 @@ fn a_scope_with_cycles_and_instructions_costs_at_most_900_in_any_order() {
     show(printed(&papi, "reads"), "PAPI, two PAPI_read");
     show(printed(&papi, "region"), "PAPI, a high-level region");
     let plain = (0..PLAIN_CASES).map(|index| printed(&ours[0], &format!("case{index}")));
-    assert!(plain.max() <= Some(900));
     assert!(slow < printed(&papi, "region"), "{slow}");
+    plain.max().unwrap()
 }
 
 #[test]
