@@ -3,8 +3,10 @@
 #[cfg(target_os = "linux")]
 mod linux;
 // On x86-64 Linux the kernel's files say everything, and sysinfo is slow to build.
-#[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
+#[cfg(not(any(windows, all(target_os = "linux", target_arch = "x86_64"))))]
 mod portable;
+#[cfg(windows)]
+mod windows;
 
 use crate::event::CpuId;
 
@@ -71,8 +73,10 @@ impl SystemInfo {
         let mut info = SystemInfo { page_size: page_size(), ..SystemInfo::default() };
         #[cfg(target_os = "linux")]
         linux::complete(&mut info);
-        #[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
+        #[cfg(not(any(windows, all(target_os = "linux", target_arch = "x86_64"))))]
         portable::complete(&mut info);
+        #[cfg(windows)]
+        windows::complete(&mut info);
         if info.cpu_name.is_empty() {
             info.cpu_name = CpuId::detect().to_string();
         }

@@ -1,4 +1,4 @@
-//! What sysinfo tells, on any system.
+//! What sysinfo tells, on systems that have no module of their own here, and for Arm's CPU names.
 
 use sysinfo::{CpuRefreshKind, MemoryRefreshKind, System};
 
