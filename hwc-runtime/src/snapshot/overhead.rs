@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::tree::Node;
 use crate::process::settings;
-use crate::profile::{Profile, WALL_TIME};
+use crate::profile::{Profile, Row, WALL_TIME};
 use crate::sort::OrderBy;
 
 /// From this share of the run on, the report suggests a filter.
@@ -39,10 +39,10 @@ pub fn note(profile: &Profile, costs: &HashMap<String, f64>) -> Option<String> {
     let mut left: f64 = costs.values().sum();
     let mut short: Vec<(u64, &str)> = Vec::new();
     for row in &profile.categories {
-        let (Some(&cost), Some(time)) = (costs.get(&row.name), row.total(WALL_TIME)) else {
+        let (Some(&cost), Some(time)) = (costs.get(&row.name), usual_time(row)) else {
             continue;
         };
-        short.extend((time.as_f64() < SHORT * cost).then_some((cost as u64, row.name.as_str())));
+        short.extend((time < SHORT * cost).then_some((cost as u64, row.name.as_str())));
     }
     short.order_by(Ord::cmp);
 
@@ -53,7 +53,7 @@ pub fn note(profile: &Profile, costs: &HashMap<String, f64>) -> Option<String> {
         rules.push(format!("-{}", glob(name)));
     }
     // Reports and snapshots are hwc's own work too, and no filter helps with those.
-    if costs.values().sum::<f64>() - left < overhead / 2.0 {
+    if costs.values().sum::<f64>() - left < (overhead / 2.0).min(2.0 * goal) {
         return None;
     }
     let given = settings::load().filter.0.replace('\'', "?");
@@ -64,6 +64,16 @@ pub fn note(profile: &Profile, costs: &HashMap<String, f64>) -> Option<String> {
         100.0 * share,
         line.collect::<Vec<_>>().join(","),
     ))
+}
+
+/// A row's time without its very slowest calls. One that waits for a CPU can outlast all the rest.
+fn usual_time(row: &Row) -> Option<f64> {
+    let time = row.metric(WALL_TIME)?;
+    let share = time.histogram.as_ref().map_or(1.0, |calls| {
+        let sum = |most: f64| calls.buckets().map(|(it, n)| it.min(most) * n as f64).sum::<f64>();
+        sum(calls.quantile(0.9999)) / sum(f64::INFINITY).max(1.0)
+    });
+    Some(time.total?.as_f64() * share)
 }
 
 /// A glob for a name, with `?` for each character that the filter or a shell would act on.
