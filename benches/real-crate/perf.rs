@@ -11,16 +11,17 @@ fn perf(arguments: &[&str]) -> Result<String, String> {
     }
 }
 
-/// A function's own name. perf and hwc spell paths and generics differently, and an inlined
-/// function may have no path.
-fn last_part(path: &str) -> String {
+/// A function's path without generics or trait, which perf and hwc spell differently.
+fn plain_path(path: &str) -> String {
+    let method = path.strip_prefix('<').and_then(|path| {
+        Some(format!("{}::{}", path.split_once(" as ")?.0, path.rsplit_once(">::")?.1))
+    });
     let mut depth = 0;
     let is_outside_brackets = |character: &char| {
         depth += i32::from(*character == '<') - i32::from(*character == '>');
         depth == 0 && *character != '>'
     };
-    let plain: String = path.chars().filter(is_outside_brackets).collect();
-    plain.rsplit("::").find(|part| !part.is_empty()).unwrap_or_default().to_owned()
+    method.as_deref().unwrap_or(path).chars().filter(is_outside_brackets).collect()
 }
 
 /// The share of samples that each of `functions` has, hottest first. A sample belongs to the
@@ -32,11 +33,11 @@ pub fn hottest(functions: &[&str]) -> Result<Vec<(String, f64)>, String> {
     perf(&[&record[..], &[&program.to_string_lossy(), "native-for-perf"]].concat())?;
     let stacks = perf(&["script", "-i", "perf.data", "--inline", "-F", "ip,sym"])?;
 
-    let by_last_part: HashMap<_, _> = functions.iter().map(|it| (last_part(it), *it)).collect();
+    let by_path: HashMap<_, _> = functions.iter().map(|it| (plain_path(it), *it)).collect();
     let innermost = |stack: &str| {
         let symbols = stack.lines().filter_map(|frame| frame.trim().split_once(' '));
-        let mut names = symbols.map(|(_, name)| last_part(name.trim_end_matches(" (inlined)")));
-        names.find_map(|name| by_last_part.get(&name).copied())
+        let mut names = symbols.map(|(_, name)| plain_path(name.trim_end_matches(" (inlined)")));
+        names.find_map(|name| by_path.get(&name).copied())
     };
     let mut samples: HashMap<&str, f64> = HashMap::new();
     stacks
