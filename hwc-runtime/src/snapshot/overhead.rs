@@ -13,6 +13,8 @@ const DOMINANT: f64 = 0.25;
 const NEGLIGIBLE: u64 = 1_000_000;
 /// A scope is worth leaving out if a call of it is shorter than this many times its cost.
 const SHORT: f64 = 20.0;
+/// The share of a row's overhead that may have been taken out wrongly.
+const UNCERTAIN: f64 = 0.1;
 
 /// Sets each row's overhead, and gives the nanoseconds that each category's calls have cost.
 pub fn assign(root: &mut Node) -> HashMap<String, f64> {
@@ -39,10 +41,8 @@ pub fn note(profile: &Profile, costs: &HashMap<String, f64>) -> Option<String> {
     let mut left: f64 = costs.values().sum();
     let mut short: Vec<(u64, &str)> = Vec::new();
     for row in &profile.categories {
-        let (Some(&cost), Some(time)) = (costs.get(&row.name), usual_time(row)) else {
-            continue;
-        };
-        short.extend((time < SHORT * cost).then_some((cost as u64, row.name.as_str())));
+        let cost = costs.get(&row.name).filter(|&&cost| is_short(row, cost));
+        short.extend(cost.map(|&cost| (cost as u64, row.name.as_str())));
     }
     short.order_by(Ord::cmp);
 
@@ -64,6 +64,12 @@ pub fn note(profile: &Profile, costs: &HashMap<String, f64>) -> Option<String> {
         100.0 * share,
         line.collect::<Vec<_>>().join(","),
     ))
+}
+
+/// Whether a row is short beside what its own calls have cost. One with hundreds of scopes in each
+/// call can read as nothing once they are taken out, and still be the program's hot spot.
+fn is_short(row: &Row, cost: f64) -> bool {
+    usual_time(row).is_some_and(|time| time + UNCERTAIN * (row.overhead as f64) < SHORT * cost)
 }
 
 /// A row's time without its very slowest calls. One that waits for a CPU can outlast all the rest.
