@@ -95,3 +95,22 @@ fn glob(name: &str) -> String {
     };
     name.chars().enumerate().map(|it| if is_special(it) { '?' } else { it.1 }).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::profile::{Metric, Status};
+
+    #[test]
+    fn a_loop_around_many_short_scopes_is_not_suggested_for_the_filter() {
+        // 250,000 calls that cost 20 ns each and read 260 ns, with so many scopes within each.
+        let is_short_with = |scopes: u64| {
+            let mut row = Row { overhead: 250_000 * 20 * scopes, ..Row::default() };
+            let time = Metric::new(Status::Measured, 65_000_000_u64, 0_u64);
+            row.metrics.insert(WALL_TIME.to_owned(), time);
+            is_short(&row, 250_000.0 * 20.0)
+        };
+        assert!(is_short_with(0) && is_short_with(30));
+        assert!(!is_short_with(700));
+    }
+}
