@@ -80,7 +80,7 @@ impl Sampler {
     pub fn measure(&mut self, period: u32, work: Work) -> u32 {
         let is_heavy = self.is_heavy(work);
         self.heavy_calls = if is_heavy { self.heavy_calls + 1 } else { 0 };
-        if self.heavy_calls % HEAVY_CALLS_TO_BE_USUAL == 0 {
+        if self.heavy_calls.is_multiple_of(HEAVY_CALLS_TO_BE_USUAL) {
             self.usual_work = (work[0] + work[1]) as f32;
         }
         if is_heavy {
