@@ -133,6 +133,7 @@ fn calls(profile: &hwc::Profile, name: &str) -> (u64, u64) {
     profile.category(name).map_or((0, 0), |row| (row.calls, row.open))
 }
 
+#[cfg(target_os = "linux")]
 fn has_note(profile: &hwc::Profile, part: &str) -> bool {
     profile.notes.iter().any(|note| note.contains(part))
 }

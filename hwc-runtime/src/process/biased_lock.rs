@@ -49,6 +49,7 @@ impl<T> BiasedLock<T> {
     }
 
     /// Whether the owner holds the lock. On its own thread that means a signal handler is running.
+    #[cfg(unix)]
     pub fn is_owner_inside(&self) -> bool {
         self.is_owner_inside.load(Relaxed)
     }

@@ -321,9 +321,12 @@ impl Profile {
         let threaded: HashSet<_> = threaded.map(|row| row.name.clone()).collect();
         let unpaired = self.walk().filter(|(_, node)| node.has_unpaired_work());
         let unpaired: HashSet<_> = unpaired.map(|(_, node)| node.name.clone()).collect();
+        let is_overhead_taken_out = self.run.overhead.is_some();
         self.for_each_row(|row| {
             row.drop_implied_cohort();
-            row.mark_if_mostly_overhead();
+            if is_overhead_taken_out {
+                row.mark_if_large_overhead();
+            }
             row.compute_rate();
             row.ranks.iter_mut().for_each(|ranks| ranks.imbalance = ranks.time.imbalance());
             // A rank's time is then a sum over threads, which may or may not have run at once.

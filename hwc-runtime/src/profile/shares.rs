@@ -6,8 +6,8 @@ use std::collections::HashMap;
 use super::{Amount, Profile, Row, Status, Value, WALL_TIME};
 use crate::sort::OrderBy;
 
-/// Why the wall time of a row that [`Row::is_mostly_overhead`] is approximate.
-const MOSTLY_OVERHEAD: &str = "most of what the clock read was hwc's own cost, which was taken out";
+/// The CPU runs some of hwc's code beside the program's, so what is taken out is not exact.
+const LARGE_OVERHEAD: &str = "over a third of the time read was hwc's, and was taken out";
 /// A mean call of this many nanoseconds is long enough to time, whatever scopes are inside it.
 const LONG_CALL: f64 = 1000.0;
 
@@ -73,20 +73,28 @@ impl Row {
         self.value(WALL_TIME).map(|time| Value { number: time.number / run_time, ..time })
     }
 
-    /// Whether more was taken out of its wall time as hwc's own cost than was left. Such a time
-    /// is `approximate`.
-    pub fn is_mostly_overhead(&self) -> bool {
+    /// Whether its overhead is over this share of the wall time that it shows.
+    fn has_overhead_over(&self, share: f64) -> bool {
         // Only the calls that were measured paid for reading the clock.
         let skipped = self.cohorts.iter().filter(|cohort| cohort.skipped);
         let estimated = skipped.filter_map(|cohort| cohort.totals.get(WALL_TIME).copied());
         let measured = |total| estimated.fold(total, Amount::saturating_sub).as_u64();
-        self.total(WALL_TIME).map(measured).is_some_and(|time| self.overhead > time)
+        self.total(WALL_TIME)
+            .map(measured)
+            .is_some_and(|time| self.overhead as f64 > share * time as f64)
     }
 
-    /// Whether it is mostly overhead because its calls are short, and not because they hold many
-    /// short scopes. It is then shown with no time, and does not rank as a hot spot.
+    fn is_marked_for_overhead(&self) -> bool {
+        self.metric(WALL_TIME).is_some_and(|time| {
+            time.status == Status::Approximate && time.reason.as_deref() == Some(LARGE_OVERHEAD)
+        })
+    }
+
+    /// Whether its time is largely hwc's own cost because its calls are short, and not because they
+    /// hold many short scopes. It is then shown with no time, and does not rank as a hot spot.
     pub fn is_too_short(&self) -> bool {
-        self.is_mostly_overhead() && self.weight() < LONG_CALL * self.calls as f64
+        (self.is_marked_for_overhead() || self.has_overhead_over(1.0))
+            && self.weight() < LONG_CALL * self.calls as f64
     }
 
     /// What [`Profile::hot_spots`] sorts by: the self value of `metric`. It is negative if the row
@@ -101,15 +109,13 @@ impl Row {
 
     /// Sets or clears the `approximate` status of its wall time. Adding rows keeps the weakest
     /// status, so without clearing, one short call path would mark a long category.
-    pub(crate) fn mark_if_mostly_overhead(&mut self) {
+    pub(crate) fn mark_if_large_overhead(&mut self) {
         let Some(time) = self.metric(WALL_TIME) else { return };
-        let marked =
-            time.status == Status::Approximate && time.reason.as_deref() == Some(MOSTLY_OVERHEAD);
-        let (status, reason) = match self.is_mostly_overhead() {
+        let (status, reason) = match self.has_overhead_over(0.5) {
             true if time.status < Status::Approximate => {
-                (Status::Approximate, Some(MOSTLY_OVERHEAD))
+                (Status::Approximate, Some(LARGE_OVERHEAD))
             }
-            false if marked => (Status::Measured, None),
+            false if self.is_marked_for_overhead() => (Status::Measured, None),
             _ => return,
         };
         if let Some(time) = self.metrics.get_mut(WALL_TIME) {

@@ -71,7 +71,7 @@ pub fn take() -> Profile {
     estimates::reconcile(&mut root, elapsed.as_nanos() as f64 * threads.len() as f64);
     inherited::mark_partial(&mut root, has_time);
     let elsewhere = elsewhere::mark_partial(&mut root, collected.cpu);
-    let costs = overhead::assign(&mut root);
+    let (costs, waited) = overhead::assign(&mut root, overhead::waiting().unwrap_or(0.0));
     let mut profile = tree::into_profile(root);
     by_thread::add(&mut profile, &threads, &names, &events);
 
@@ -79,7 +79,7 @@ pub fn take() -> Profile {
     profile.run = output::run(collected.began, collected.elapsed);
     profile.run.elapsed = elapsed.as_nanos() as u64;
     profile.run.overhead =
-        has_time.then_some((collected.totals.overhead as f64 * events.tick) as u64);
+        has_time.then_some((collected.totals.overhead as f64 * events.tick + waited) as u64);
     profile.methods = events.methods();
     profile.background = events.background();
     source::complete(&mut profile, &names.by_number());

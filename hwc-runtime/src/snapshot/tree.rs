@@ -215,7 +215,7 @@ pub fn into_profile(root: Node) -> Profile {
             time.own = time.own.zip(time.total).map(|(own, total)| own.min(total));
         }
         // The node and its category then share the metric, where marking both would copy it.
-        row.mark_if_mostly_overhead();
+        row.mark_if_large_overhead();
         row.children = node.children.into_inner().into_iter().map(into_row).collect();
         row
     }

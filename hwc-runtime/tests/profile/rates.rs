@@ -98,12 +98,14 @@ fn a_declaration_that_the_count_contradicts_gets_a_note() {
 fn a_row_that_is_mostly_overhead_is_approximate_and_ranks_last_if_it_is_short() {
     let costing = |name, times: &[u64], overhead| Row { overhead, ..scope(name, times) };
     let short = || costing("step", &[2; 500], 9000);
-    let profile = profile([
+    let mut profile = profile([
         costing("accessor", &[3; 1000], 9000),
         costing("parser", &[5000], 90_000).over([short()]),
         costing("step", &[50_000], 10),
         costing("cold", &[100], 10),
     ]);
+    profile.run.overhead = Some(100_000);
+    profile.finish();
     let order = profile.hot_spots(WALL_TIME);
     let order = order.iter().map(|row| (&*row.name, row.metrics[WALL_TIME].status));
     let (exact, rough) = (Status::Measured, Status::Approximate);

@@ -229,6 +229,7 @@ fn service() -> Profile {
     let mut profile = profile([scope("main", &[2380 * MS]).over(children)]);
     (profile.run.program, profile.run.started) = ("cg".into(), 1_700_000_000);
     profile.run.overhead = Some(3 * MS);
+    profile.finish();
     let rows = profile.categories.iter_mut().find(|row| row.name == "rows").unwrap();
     rows.threads = Some(Spread { count: 4, min: 200 * MS, max: 400 * MS, total: 1000 * MS });
     let short_lived = ThreadRow { threads: 2, calls: 2, ..thread("pool", 400 * MS) };

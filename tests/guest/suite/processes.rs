@@ -58,7 +58,7 @@ fn a_pool_of_512_threads_counts_and_leaves_the_program_every_descriptor() {
         threads.into_iter().for_each(|thread| thread.join().unwrap());
         let (profile, calls) = (Json::now(), THREADS as u64 + 1);
         // Each thread that went uncounted would take more than the tolerance from the total.
-        let total = |event| number(&profile.metric("thread", event)["total"]);
+        let total = |event| profile.measured("thread", event, "total");
         assert_near(total(INSTRUCTIONS), calls * 10_000, calls * 10);
         assert_near(total("PAPI_FP_OPS"), calls * 70_000, calls * 70);
     });

@@ -37,6 +37,7 @@ struct Scope {
     events: Vec<CounterSet>,
     start: Vec<u64>,
     /// It began with the quick read, which gives its own timestamp.
+    #[allow(dead_code, reason = "only the tests for x86-64 Linux read it")]
     is_direct: bool,
 }
 
