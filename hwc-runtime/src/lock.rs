@@ -38,6 +38,9 @@ pub fn poll<T>(mut attempt: impl FnMut() -> Option<T>) -> T {
         if let Some(success) = attempt() {
             return success;
         }
+        // Loom runs one thread at a time, and must be told that this one is waiting.
+        #[cfg(hwc_loom)]
+        loom::thread::yield_now();
         attempts = attempts.saturating_add(1);
         match attempts {
             ..64 => std::hint::spin_loop(),
