@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::{CoreClass, CoreKind, Cpu, CpuId, Event, RecipeFault, group, perf_names, sum, tables};
+use crate::heap;
 
 /// The fixed values of `perf_event_attr::type`.
 pub mod perf_type {
@@ -249,11 +250,13 @@ fn from_table(event: Event, cpu: &Cpu, core: CoreKind) -> Result<Recipe, NoRecip
     let (first, second) = tables::lookup(event, core, cpu.has_smt)?;
     // A table's raw codes are this core's own, whatever its class.
     let core = CoreKind { class: CoreClass::Plain, ..core };
-    let terms = |sign: i32, row: tables::Row| {
-        let terms = sum::terms(row.sum.map_err(NoRecipe::Absent)?, cpu, core);
-        Ok(terms.map(move |term| term.map(|term| Term { weight: sign * term.weight, ..term })))
-    };
-    let more = second.map(|(sign, row)| terms(sign, row)).transpose()?;
-    let recipe = Recipe::new(Origin::Table, terms(1, first)?.chain(more.into_iter().flatten()))?;
+    // Chained iterators would take kilobytes of a small thread's stack in an unoptimised build.
+    let mut terms = heap::list();
+    for &(sign, row) in [Some((1, first)), second].iter().flatten() {
+        for term in sum::terms(row.sum.map_err(NoRecipe::Absent)?, cpu, core) {
+            terms.push(term.map(|term| Term { weight: sign * term.weight, ..term }));
+        }
+    }
+    let recipe = Recipe::new(Origin::Table, terms.iter().copied())?;
     Ok(Recipe { inexact: first.inexact.or(second.and_then(|(_, row)| row.inexact)), ..recipe })
 }

@@ -33,7 +33,16 @@ impl<T> List<T> {
 
     #[inline]
     pub fn extend(&mut self, items: impl IntoIterator<Item = T>) {
-        self.0.extend(items);
+        let items = items.into_iter();
+        self.reserve(items.size_hint().0);
+        for item in items {
+            self.push(item);
+        }
+    }
+
+    #[inline]
+    pub fn reserve(&mut self, more: usize) {
+        self.0.reserve(more);
     }
 
     #[inline]

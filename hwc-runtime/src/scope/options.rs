@@ -3,7 +3,7 @@
 use crate::event::{Event, Preset};
 use crate::heap::{self, List};
 use crate::process::settings;
-use crate::source;
+use crate::source::{self, CounterSet};
 use crate::tree::catalog;
 use crate::tree::descriptor::{Options, Role};
 
@@ -14,6 +14,20 @@ pub const FLOPS: Event = Event::Preset(Preset::PAPI_FP_OPS);
 /// Completes `options` for a scope that names these events. An interval counts just those. It is
 /// for hwc's own work only.
 pub fn with_events(mut options: Options, named: &[Event]) -> Options {
+    let events = events(&mut options, named);
+    for &event in &events {
+        let counters = options.resolve(event).unwrap_or(CounterSet::EMPTY);
+        options.counters = options.counters | counters;
+        if event == FLOPS && counters.len() == 1 {
+            options.flops_counter = counters.iter().next();
+        }
+    }
+    options.events = catalog::lock().events(&events);
+    options
+}
+
+/// The named events, and those that the scope gets unasked.
+fn events(options: &mut Options, named: &[Event]) -> List<Event> {
     let mut events = heap::list();
     add_new(&mut events, &mut named.iter().copied());
     if options.role != Role::Interval {
@@ -29,11 +43,7 @@ pub fn with_events(mut options: Options, named: &[Event]) -> Options {
         let needs_cpu_time = options.all_threads && settings::load().has_time;
         add_new(&mut events, &mut needs_cpu_time.then_some(Event::CpuTime).into_iter());
     }
-    options.counters = events.iter().filter_map(|&event| options.resolve(event).ok()).collect();
-    let flops = events.contains(&FLOPS).then(|| options.resolve(FLOPS).ok()).flatten();
-    options.flops_counter = flops.filter(|parts| parts.len() == 1).and_then(|it| it.iter().next());
-    options.events = catalog::lock().events(&events);
-    options
+    events
 }
 
 fn add_new(events: &mut List<Event>, more: &mut dyn Iterator<Item = Event>) {

@@ -35,7 +35,7 @@ impl Pmu {
     ) -> Result<(), Unavailable> {
         // An event that both groups have takes a register in each.
         let mut codes = all.codes(unit, pinned);
-        codes.extend_from_slice(&all.codes(unit, counters));
+        codes.extend(all.codes(unit, counters).iter().copied());
         if codes.is_empty() { Ok(()) } else { self.try_group(unit, codes) }
     }
 

@@ -243,12 +243,21 @@ impl Pmu {
         // What stops all counting is the cause to report, rather than a missing recipe.
         _ = self.basics()?;
         if recipes.len() == 1 {
-            encodings.extend_from_slice(&self.split(0, terms(0, false)?)?);
+            encodings.extend(self.split(0, terms(0, false)?)?.iter().copied());
             return Ok(encodings);
         }
+        encodings.push(self.encode_hybrid(&|unit| terms(unit, false))?);
+        Ok(encodings)
+    }
+
+    /// One counter for all kinds of core, from the `terms` of each kind that can count them.
+    fn encode_hybrid(
+        &mut self,
+        terms: &dyn Fn(Unit) -> Result<&'static [Term], Unavailable>,
+    ) -> Result<Encoding, Unavailable> {
         let (mut encoding, mut first_cause) = (Encoding::default(), None);
-        for unit in 0..recipes.len() {
-            let tried = terms(unit, false)
+        for unit in 0..self.cpu().kinds().len() {
+            let tried = terms(unit)
                 .and_then(|terms| self.try_group(unit, encoding::codes(terms)).map(|()| terms));
             match tried {
                 Ok(terms) => encoding.0[unit] = terms,
@@ -256,8 +265,7 @@ impl Pmu {
                 Err(cause) => first_cause = first_cause.or(Some(cause)),
             }
         }
-        encodings.push(encoding);
-        first_cause.filter(|_| encoding.descriptors() == 0).map_or(Ok(encodings), Err)
+        first_cause.filter(|_| encoding.descriptors() == 0).map_or(Ok(encoding), Err)
     }
 
     /// Cuts `terms` into the longest runs that each fit one group.
