@@ -37,7 +37,12 @@ fn check(machine: usize) {
         let _scope = site.enter();
         kernel.machine().run(nanoseconds);
     };
-    (0..10).for_each(|_| call(&DEFAULT, 100));
+    // The first call tries the PMU, and nothing that a scope does needs more stack.
+    std::thread::scope(|threads| {
+        let small = std::thread::Builder::new().stack_size(40 << 10);
+        let calls = || (0..10).for_each(|_| call(&DEFAULT, 100));
+        small.spawn_scoped(threads, calls).unwrap().join().unwrap();
+    });
     // The fake runs one thread at a time. They all stay alive, as a pool's do.
     let (one_at_a_time, all) = (Mutex::new(()), Barrier::new(THREADS));
     std::thread::scope(|threads| {
