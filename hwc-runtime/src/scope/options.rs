@@ -17,7 +17,7 @@ pub fn with_events(mut options: Options, named: &[Event]) -> Options {
     let events = events(&mut options, named);
     for &event in &events {
         let counters = options.resolve(event).unwrap_or(CounterSet::EMPTY);
-        options.counters = options.counters | counters;
+        options.counters |= counters;
         if event == FLOPS && counters.len() == 1 {
             options.flops_counter = counters.iter().next();
         }
