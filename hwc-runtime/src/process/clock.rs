@@ -184,6 +184,7 @@ pub mod fake {
         Some(TICKS.load(SeqCst)).filter(|&ticks| ticks != 0)
     }
 
+    #[cfg(feature = "enabled")]
     pub fn set(ticks: u64) {
         TICKS.store(ticks, SeqCst);
     }
