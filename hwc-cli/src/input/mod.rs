@@ -82,15 +82,15 @@ impl Inputs {
         if let Some(file) = files.iter().find(|file| is_output(file)) {
             return Err(blame(file, Fault::IsOutput));
         }
-        let open = |file: &PathBuf| Source::open(file).map_err(|fault| blame(file, fault));
-        Self::choose(files.iter().map(open).collect::<Result<_, _>>()?, jobs)
+        let open = |file: PathBuf| Source::open(&file).map_err(|fault| blame(&file, fault));
+        Self::choose(process::group(files.into_iter().map(open))?, jobs)
     }
 
-    fn choose(files: Vec<Source>, wanted: Jobs) -> Result<Self, Error> {
+    fn choose(processes: Vec<Vec<Source>>, wanted: Jobs) -> Result<Self, Error> {
         let count =
             |processes: &[Process]| processes.iter().map(|it| it.files.len()).sum::<usize>();
         let new = |files| Process { files, job: String::new() };
-        let mut processes: Vec<_> = process::group(files).into_iter().map(new).collect();
+        let mut processes: Vec<_> = processes.into_iter().map(new).collect();
         let jobs = jobs::group(&Vec::from_iter(processes.iter().map(|it| &it.files[0].run)));
         for job in &jobs {
             let name = processes[job.members[0]].files[0].run.job.clone();

@@ -9,20 +9,21 @@ use hwc_runtime::profile::{Merger, Profile, Row, Run, Spread, WALL_TIME};
 use super::file::Source;
 
 /// Sorts files into processes, in the order of their first files.
-pub fn group(files: Vec<Source>) -> Vec<Vec<Source>> {
+pub fn group<E>(files: impl Iterator<Item = Result<Source, E>>) -> Result<Vec<Vec<Source>>, E> {
     let (mut processes, mut positions) = (Vec::<Vec<_>>::new(), HashMap::new());
     for file in files {
+        let file = file?;
         let run = &file.run;
         let key = Lifetime::parse(&run.lifetime)
             .map(|lifetime| (run.host.clone(), run.pid, run.rank, lifetime.birth()));
         let position =
             key.map_or(processes.len(), |key| *positions.entry(key).or_insert(processes.len()));
-        if position == processes.len() {
-            processes.push(Vec::new());
+        match processes.get_mut(position) {
+            Some(files) => files.push(file),
+            None => processes.push(vec![file]),
         }
-        processes[position].push(file);
     }
-    processes
+    Ok(processes)
 }
 
 /// Drops each snapshot whose calls a longer one has too, as when no `reset()` came between them.
