@@ -116,10 +116,13 @@ fn scopes_in_signal_handlers_are_counted_or_said_to_be_skipped() {
         handle(libc::SIGUSR1, on_signal);
         let mut rounds = 0;
         under_signals(|| {
-            while SIGNALS.load(SeqCst) < 2000 {
+            // Every signal during hwc's first use is skipped, and that can last for all 2000.
+            let mut enough = u64::MAX;
+            while SIGNALS.load(SeqCst) < enough {
                 hwc_scope!("outer", CPU_TIME);
                 hwc_scope!("inner", WALL_TIME, { drop(black_box(vec![0_u8; 4000])) });
                 rounds += 1;
+                enough = enough.min(SIGNALS.load(SeqCst) + 2000);
             }
         });
         handle(libc::SIGUSR1, {
