@@ -4,11 +4,10 @@ use std::fmt::Write;
 use std::path::Path;
 
 use comfy_table::{CellAlignment, Table, presets};
-use hwc_runtime::profile::{Line, Profile, Row};
+use hwc_runtime::profile::{COUNTED_FLOPS, Line, Profile, Row};
 use hwc_runtime::report::{harmless, units};
 
 const INSTRUCTIONS: &str = "PAPI_TOT_INS";
-const FLOPS: &str = "PAPI_FP_OPS";
 
 /// The misses that are shown where a line has them, with their headings.
 const MISSES: [(&str, &str); 5] = [
@@ -58,7 +57,7 @@ fn percent(part: f64, whole: f64) -> String {
 
 fn table(row: &Row) -> Table {
     let mut events = vec![(INSTRUCTIONS, "Instructions")];
-    events.extend((sum(row, FLOPS) > 0.0).then_some((FLOPS, "FP ops")));
+    events.extend((sum(row, COUNTED_FLOPS) > 0.0).then_some((COUNTED_FLOPS, "FP ops")));
     events.extend(MISSES.iter().filter(|(event, _)| row.lines[0].metrics.get(event).is_some()));
     events.dedup_by_key(|(_, heading)| *heading);
     let totals: Vec<_> = events.iter().map(|(event, _)| sum(row, event)).collect();
@@ -69,7 +68,7 @@ fn table(row: &Row) -> Table {
             cells.push(line.map_or(heading.into(), |line| units::count(count(line, event))));
             let (heading, share) = match event {
                 INSTRUCTIONS => ("Share", line.map(|it| percent(count(it, event), total))),
-                FLOPS => {
+                COUNTED_FLOPS => {
                     ("Vector", line.map(|it| percent(count(it, "VECTOR_FLOPS"), count(it, event))))
                 }
                 _ => continue,

@@ -73,6 +73,14 @@ impl Row {
         self.value(WALL_TIME).map(|time| Value { number: time.number / run_time, ..time })
     }
 
+    /// Each thread's wall time and name. Threads that were added up by name count with their mean.
+    pub fn thread_times(&self) -> impl Iterator<Item = (u64, &str)> {
+        self.by_thread.iter().filter_map(|thread| {
+            let time = thread.metrics.get(WALL_TIME)?.total?.as_u64();
+            Some((time / thread.threads.max(1), thread.name.as_str()))
+        })
+    }
+
     /// Whether its overhead is over this share of the wall time that it shows.
     fn has_overhead_over(&self, share: f64) -> bool {
         // Only the calls that were measured paid for reading the clock.

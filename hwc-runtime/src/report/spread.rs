@@ -15,12 +15,7 @@ fn column(title: &str, rows: &[&Row], cell: &dyn Fn(&Row) -> Option<Cell>) -> Op
 pub(super) fn over_threads(rows: &[&Row]) -> Vec<Group> {
     let mut times = spread_columns("Threads", rows, |row| row.threads.as_ref());
     times.extend(column("Slowest", rows, &|row| {
-        // Threads that were added up by name count with their mean.
-        let times = row.by_thread.iter().filter_map(|thread| {
-            let time = thread.metrics.get(WALL_TIME)?.total?.as_u64() / thread.threads.max(1);
-            Some((time, &thread.name))
-        });
-        let name = harmless(times.max_by_key(|thread| thread.0)?.1);
+        let name = harmless(row.thread_times().max_by_key(|thread| thread.0)?.1);
         Some(Cell::new(elide(&name, MAX_THREAD_NAME).into_owned(), Status::Measured))
     }));
     vec![times]

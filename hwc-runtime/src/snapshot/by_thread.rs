@@ -16,6 +16,7 @@ pub fn add(profile: &mut Profile, threads: &[ThreadTotals], names: &Names, event
         all.extend(thread.categories.iter().map(|(&id, sums)| (names.get(id), (index, &**sums))));
     }
     all.order_by_key(|part| part.0);
+    let has_several = threads.iter().map(|thread| thread.threads).sum::<u64>() > 1;
     for row in &mut profile.categories {
         let first = all.partition_point(|part| part.0 < row.name.as_str());
         let parts = all[first..].iter().take_while(|part| part.0 == row.name).map(|part| part.1);
@@ -23,7 +24,7 @@ pub fn add(profile: &mut Profile, threads: &[ThreadTotals], names: &Names, event
         if events.no_time.is_none() {
             row.threads = Some(spread(parts, events.tick)).filter(|spread| spread.count > 0);
         }
-        if threads.iter().map(|thread| thread.threads).sum::<u64>() > 1 {
+        if has_several {
             let blank = |&(index, sums): &(usize, &ThreadSums)| ThreadRow {
                 name: labels[index].clone(),
                 threads: threads[index].threads,

@@ -29,7 +29,7 @@ fn reconcile_node(node: &mut Node) {
 
 fn reconcile_metric(node: &mut Node, name: &str) -> Option<()> {
     let mut total = node.total(name)?;
-    let is_sampled = node.row.metric(name)?.status == Status::Sampled;
+    let is_sampled = is_estimate(node, name);
     // The times of workers add up to more than their parent's.
     if name == WALL_TIME && node.workers.is_some() {
         return None;

@@ -7,10 +7,6 @@
 //! | `2 + 2i` | the count of the `i`-th counter, weights applied |
 //! | `3 + 2i` | its time not counted: how much of word 1 it was not counting |
 
-use super::counter_id::MAX_COUNTERS;
-
-/// The most words in a reading.
-pub const MAX_WORDS: usize = words(MAX_COUNTERS);
 /// The word that differs between two readings if some counter did not count all the way between them.
 pub const NOT_COUNTED: usize = 0;
 /// The word that holds how long the thread has run with its counters enabled.

@@ -2,7 +2,6 @@
 
 use super::arena::{Arena, Id};
 use super::buffer::{Count, Details, FinishedCall};
-use super::descriptor::RowKey;
 use super::flags::*;
 use super::nodes::Node;
 use super::observe::LONG_CALL_NS;
@@ -126,8 +125,7 @@ fn add_sums<'a>(
     index: Id<Node>,
     classes: &Arena<Class>,
 ) -> &'a mut Sums {
-    let counters = classes[node.class].granted;
-    let row = RowKey { place: node.place, descriptor: node.descriptor, counters };
+    let row = node.row(classes);
     node.sums = all.len() as u32;
     all.push(heap::boxed(Sums::new(index, classes.number(node.class), row, node.options)));
     &mut all[node.sums as usize]

@@ -28,6 +28,14 @@ pub struct Node {
     pub options: &'static Options,
 }
 
+impl Node {
+    /// The row that its calls are added to.
+    pub fn row(&self, classes: &Arena<Class>) -> RowKey {
+        let counters = classes[self.class].granted;
+        RowKey { place: self.place, descriptor: self.descriptor, counters }
+    }
+}
+
 /// Picks the calls of a sampled node that are measured. It depends on that node's calls alone, so
 /// every run picks the same ones.
 #[derive(Clone, Copy, Default)]

@@ -17,7 +17,7 @@ impl Recorder {
     /// a cost out is itself part of the cost, and runs a loop over those counters.
     pub fn charge_nothing(&mut self, meter: usize) {
         let counters = self.classes.at(meter).granted.iter().filter(|it| it.is_calibrated());
-        for class in 0..self.classes.iter().count() {
+        for class in 0..self.classes.len() {
             for cost in &mut self.classes.at_mut(class).costs {
                 cost.counts = heap::collect(counters.clone().map(|counter| (counter, 0)));
             }

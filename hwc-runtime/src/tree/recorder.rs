@@ -187,9 +187,7 @@ impl Recorder {
     }
 
     pub(super) fn row(&self, node: Id<Node>) -> RowKey {
-        let node = &self.nodes.list[node];
-        let counters = self.classes[node.class].granted;
-        RowKey { place: node.place, descriptor: node.descriptor, counters }
+        self.nodes.list[node].row(&self.classes)
     }
 
     /// The category that gets the self values from now on, and whether it counts all threads.

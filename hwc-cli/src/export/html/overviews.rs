@@ -76,11 +76,8 @@ fn over_threads(categories: &[&Row]) -> Option<Listing> {
     let rows = having(categories, |row| row.threads.as_ref().filter(|_| row.is_threaded()));
     let longest = rows.iter().map(|(.., threads)| threads.max).max()?;
     let lines = rows.iter().map(|&(scope, row, threads)| {
-        let times = row.by_thread.iter().filter_map(|thread| {
-            let time = thread.metrics.get(WALL_TIME)?.total?.as_u64();
-            Some((time / thread.threads.max(1), &thread.name))
-        });
-        spread_line(scope, row, threads, longest, [times.max().map(|(_, name)| Text::plain(name))])
+        let busiest = row.thread_times().max().map(|(_, name)| Text::plain(name));
+        spread_line(scope, row, threads, longest, [busiest])
     });
     let heads = ["Scope", "Threads", "Min", "Mean", "Max", "Busiest"];
     Listing::new(

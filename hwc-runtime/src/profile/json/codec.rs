@@ -336,29 +336,43 @@ impl Json for (String, String) {
     }
 }
 
+fn write_map<'m, T: Json + 'm>(
+    entries: impl Iterator<Item = (&'m String, &'m T)>,
+    out: &mut Writer<'_>,
+) {
+    out.event(Event::StartObject);
+    entries.for_each(|(name, value)| out.member(name, value));
+    out.event(Event::EndObject);
+}
+
+/// Reads one value of a map. `insert` gives back what its key had before.
+#[inline]
+fn read_entry<'a, T: Json, Old>(
+    first: Token<'a>,
+    from: &mut Reader<'a>,
+    insert: impl FnOnce(T) -> Option<Old>,
+) -> Result<(), Fault> {
+    let mut value = T::default();
+    value.read(first, from)?;
+    insert(value).map_or(Ok(()), |_| Err(Fault::new("the key occurs twice")))
+}
+
 impl<T: Json> Json for BTreeMap<String, T> {
     fn write(&self, out: &mut Writer<'_>) {
-        out.event(Event::StartObject);
-        self.iter().for_each(|(name, value)| out.member(name, value));
-        out.event(Event::EndObject);
+        write_map(self.iter(), out);
     }
 
     #[inline]
     fn read<'a>(&mut self, first: Token<'a>, from: &mut Reader<'a>) -> Result<(), Fault> {
         from.object(first, &mut |name, first, from| {
-            let mut value = T::default();
-            value.read(first, from)?;
-            let known = self.insert(name.to_owned(), value);
-            known.map_or(Ok(()), |_| Err(Fault::new("the key occurs twice")))
+            read_entry(first, from, |value| self.insert(name.to_owned(), value))
         })
     }
 }
 
 impl<T: Json + Clone> Json for ByName<T> {
     fn write(&self, out: &mut Writer<'_>) {
-        out.event(Event::StartObject);
-        self.iter().for_each(|(name, value)| out.member(name, value));
-        out.event(Event::EndObject);
+        write_map(self.iter(), out);
     }
 
     #[inline]
@@ -368,10 +382,7 @@ impl<T: Json + Clone> Json for ByName<T> {
             if self.len() >= MAX_COLUMNS {
                 return Err(Fault::new(format_args!("there are more than {MAX_COLUMNS} names")));
             }
-            let mut value = T::default();
-            value.read(first, from)?;
-            let known = self.insert(name.to_owned(), value);
-            known.map_or(Ok(()), |_| Err(Fault::new("the key occurs twice")))
+            read_entry(first, from, |value| self.insert(name.to_owned(), value))
         })
     }
 
