@@ -7,7 +7,7 @@ use super::{Amount, Profile, Row, Status, Value, WALL_TIME};
 use crate::sort::OrderBy;
 
 /// The CPU runs some of hwc's code beside the program's, so what is taken out is not exact.
-const LARGE_OVERHEAD: &str = "over a third of the time read was hwc's, and was taken out";
+const LARGE_OVERHEAD: &str = "over a third was hwc's own cost";
 /// A mean call of this many nanoseconds is long enough to time, whatever scopes are inside it.
 const LONG_CALL: f64 = 1000.0;
 
